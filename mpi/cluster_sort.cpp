@@ -89,7 +89,7 @@ class RankSort {
       write_range(sort.ledger());
     });
     job_.begin_phase("finish", std::nullopt);
-    output_.commit();
+    output_.commit(inputs);
     result_.stats = job_.finish();
     return result_;
   }
@@ -232,6 +232,7 @@ RankStats sort_on_cluster(Cluster& cluster, const std::vector<std::string>& inpu
   Job job(options, output_path);
   return job.run([&] {
     InputSet inputs(input_paths, options, job.spool_maker());
+    inputs.expect_output(output_path);
     const OutputFormat format = output_format(inputs.format(), options, output_path);
     const Shape shape(inputs.format().layout, options);
     const std::uint64_t records = require_same_inputs(cluster, inputs);

@@ -56,7 +56,7 @@ Deferred SharedOutput::append(ConstBytes bytes) {
   return writer_.append(bytes.subspan(held));
 }
 
-void SharedOutput::commit() {
+void SharedOutput::commit(const InputSet& inputs) {
   if (position_ != starts_[cluster_.rank() + 1])
     fail("internal error: a range of the output has changed size");
   std::vector<Message> heads(cluster_.ranks());
@@ -72,8 +72,13 @@ void SharedOutput::commit() {
   }
   if (flushes_ && TEMP_FAILURE_RETRY(::fsync(file.descriptor())) != 0) file.fail_to("flush");
   file.close();
+  inputs.require_unchanged();
   cluster_.barrier();
-  if (whole_) whole_->commit();
+  if (whole_) {
+    whole_->prepare();
+    inputs.require_unchanged();
+    whole_->commit();
+  }
   // A rank that left sooner would remove the draft.
   cluster_.barrier();
 }

@@ -3,6 +3,7 @@
 
 #include "cluster.hpp"
 #include "io/file_writer.hpp"
+#include "io/input.hpp"
 #include "io/output_file.hpp"
 
 namespace vastsort::mpi {
@@ -23,8 +24,9 @@ class SharedOutput : public Sink {
 
   Deferred append(ConstBytes bytes) override;
 
-  /// Three rounds. Once all have closed the draft, the leader gives it its name.
-  void commit();
+  /// Three rounds. Once all have closed the draft, the leader gives it its name, unless
+  /// an input has changed.
+  void commit(const InputSet& inputs);
 
  private:
   Cluster& cluster_;

@@ -180,8 +180,10 @@ Stats permute_files(const std::vector<std::string>& input_paths, const IndexFile
   Job job(options, output_path);
   job.run([&] {
     const auto index = open_index(job, index_file.path);
+    index->expect_output(output_path);
     const Type type = index_type(*index);
     InputSet inputs(input_paths, options, job.spool_maker());
+    inputs.expect_output(output_path);
     const OutputFormat format = output_format(inputs.format(), options, output_path);
     const auto output = open_output(output_path, !format.text, options.sync);
     const std::size_t size = inputs.format().layout.record_size;
@@ -211,6 +213,9 @@ Stats permute_files(const std::vector<std::string>& input_paths, const IndexFile
     job.stats().records = input.records();
     job.stats().output_records = count;
     job.begin_phase("finish", std::nullopt);
+    output->prepare();
+    index->require_unchanged();
+    inputs.require_unchanged();
     output->commit();
   });
   return job.finish();

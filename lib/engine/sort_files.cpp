@@ -24,6 +24,7 @@ Stats sort_files(const std::vector<std::string>& input_paths, const std::string&
   Job job(options, output_path);
   job.run([&] {
     InputSet inputs(input_paths, options, job.spool_maker());
+    inputs.expect_output(output_path);
     const OutputFormat format = output_format(inputs.format(), options, output_path);
     const Shape shape(inputs.format().layout, options);
     const auto output = open_output(output_path, !format.text, options.sync);
@@ -40,6 +41,8 @@ Stats sort_files(const std::vector<std::string>& input_paths, const std::string&
           run_sort(job, {shape, open, inputs.is_rereadable(), format.longest_line, output.get()}, write);
     }
     job.begin_phase("finish", std::nullopt);
+    output->prepare();
+    inputs.require_unchanged();
     output->commit();
   });
   return job.finish();

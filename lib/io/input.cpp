@@ -1,10 +1,13 @@
 #include "io/input.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 #include <utility>
 
 #include "io/input_file.hpp"
+#include "io/output_file.hpp"
 #include "record/message.hpp"
 
 namespace vastsort {
@@ -19,6 +22,8 @@ constexpr std::size_t most_opened_early = 16;
 struct InputSet::State {
   InputContext context;
   std::vector<InputFile> files{};
+  std::string output_path{};
+  const InputFile* replaced = nullptr;  // By the output.
 };
 
 /// Reads some of the files one after another.
@@ -132,6 +137,25 @@ std::string InputSet::name(std::size_t input) const {
 
 bool InputSet::is_rereadable() const {
   return std::ranges::all_of(state_->files, [](const InputFile& file) { return file.records().has_value(); });
+}
+
+void InputSet::expect_output(const std::string& path) {
+  const std::optional<FileStamp> output = FileStamp::of(path, STDOUT_FILENO);
+  if (!output || !S_ISREG(output->mode())) return;
+  const auto same = std::ranges::find(state_->files, output->identity(), &InputFile::identity);
+  if (same == state_->files.end()) return;
+  if (output_directory(path).empty()) {
+    fail(
+        "{} is also open as the output, which would overwrite it unsafely; to sort in place, name it with -o",
+        input_name(same->path()));
+  }
+  state_->output_path = path;
+  state_->replaced = &*same;
+}
+
+void InputSet::require_unchanged() const {
+  for (const InputFile& file : state_->files) file.require_unchanged();
+  if (state_->replaced) state_->replaced->require_intact_at(state_->output_path);
 }
 
 std::unique_ptr<Source> InputSet::open_all() {

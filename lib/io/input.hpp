@@ -33,6 +33,13 @@ class InputSet {
   /// Whether all are regular files. Only then may records be opened twice, or by range.
   bool is_rereadable() const;
 
+  /// Notes whether the job's output will replace one of the inputs. Call it before any work.
+  void expect_output(const std::string& path);
+
+  /// Fails if an input is no longer what was read, or if replacing it would lose another writer's bytes.
+  /// Call it last, between OutputFile::prepare() and commit().
+  void require_unchanged() const;
+
   // The set must outlive these sources. Each opens its files when it first needs them.
   std::unique_ptr<Source> open_all();
   std::unique_ptr<Source> open_one(std::size_t input);

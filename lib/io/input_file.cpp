@@ -37,20 +37,19 @@ bool size_is_true(const File& file) {
          last;
 }
 
+FileStamp look_up(const std::string& path) {
+  const std::optional<FileStamp> stamp = FileStamp::of(path, STDIN_FILENO);
+  const int error_number = errno;
+  if (!stamp) throw FileError("cannot open " + input_name(path), error_number);
+  if (S_ISDIR(stamp->mode())) throw FileError("cannot read " + input_name(path), EISDIR);
+  return *stamp;
+}
+
 }  // namespace
 
-InputFile::InputFile(std::string path, InputContext& context) : path_(std::move(path)), context_(&context) {
-  // Opening these would start a redirected file again from its first byte, and fail on a socket.
-  if (is_standard_input(path_)) path_ = "-";
-  struct stat status {};
-  if ((path_ == "-" ? ::fstat(STDIN_FILENO, &status) : ::stat(path_.c_str(), &status)) != 0) {
-    const int error_number = errno;
-    throw FileError("cannot open " + input_name(path_), error_number);
-  }
-  if (S_ISDIR(status.st_mode)) throw FileError("cannot read " + input_name(path_), EISDIR);
-  identity_ = {status.st_dev, status.st_ino};
-  mode_ = status.st_mode;
-}
+// Opening /dev/stdin would start a redirected file again from its first byte, and fail on a socket.
+InputFile::InputFile(std::string path, InputContext& context)
+    : path_(is_standard_input(path) ? "-" : std::move(path)), context_(&context), stamp_(look_up(path_)) {}
 
 void InputFile::open_early() {
   File file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), input_name(path_));
@@ -60,9 +59,10 @@ void InputFile::open_early() {
 }
 
 void InputFile::examine() {
-  if (records_ || !(S_ISREG(mode_) || S_ISBLK(mode_))) return;
+  if (records_ || !(S_ISREG(stamp_.mode()) || S_ISBLK(stamp_.mode()))) return;
   const File file = reopen();
   if (!size_is_true(file)) return;
+  stamp_ = FileStamp(file.status());
   // Standard input starts where the last reader left it, and is left at its end for the next.
   std::uint64_t offset = seek(file, SEEK_CUR);
   const std::uint64_t end = std::max(offset, seek(file, SEEK_END));
@@ -76,12 +76,42 @@ void InputFile::examine() {
   context_->headers.check_length(path_, contents.records, end - data_offset_);
   records_ = (end - data_offset_) / record_size();
   fortran_order_ = contents.fortran_order;
+  if (S_ISREG(stamp_.mode())) ends_hash_ = hash_ends(file);
+}
+
+/// The first and last bytes of the records tell a file that was appended to from one written anew.
+std::size_t InputFile::hash_ends(const File& file) const {
+  constexpr std::uint64_t end_size = 4096;
+  const std::uint64_t size = records_.value_or(0) * record_size();
+  const std::size_t taken = std::min(size, end_size);
+  std::string ends(2 * taken, '\0');
+  file.read_at(bytes_of(ends).first(taken), data_offset_);
+  file.read_at(bytes_of(ends).last(taken), data_offset_ + size - taken);
+  return std::hash<std::string>{}(ends);
+}
+
+void InputFile::require_unchanged() const {
+  using enum FileStamp::Change;
+  const std::optional<FileStamp> now = ends_hash_ ? FileStamp::of(path_, STDIN_FILENO) : std::nullopt;
+  // A file that has lost its name was read through a descriptor, or else reopen() has failed.
+  const FileStamp::Change change = now ? stamp_.change_to(*now) : replaced;
+  if (change == none || change == replaced || (change == grown && hash_ends(reopen()) == ends_hash_)) return;
+  fail("{} {} while it was being read; run again once nothing writes to it", input_name(path_),
+       change == shrunk ? "shrank" : "was rewritten");
+}
+
+void InputFile::require_intact_at(const std::string& path) const {
+  const std::optional<FileStamp> now = FileStamp::of(path, STDOUT_FILENO);
+  if (now && stamp_.change_to(*now) == FileStamp::Change::none) return;
+  fail(
+      "{} changed during the job, so it is not replaced; run again once nothing writes to it, or give -o "
+      "another name",
+      quote(path));
 }
 
 File InputFile::reopen() const {
   File file = File::open_for_reading(path_);
-  const struct stat status = file.status();
-  if (std::pair(status.st_dev, status.st_ino) != identity_) {
+  if (FileStamp(file.status()).identity() != identity()) {
     fail("{} was replaced while it was being read", file.name());
   }
   ::posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_SEQUENTIAL);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "io/file.hpp"
+#include "io/file_stamp.hpp"
 #include "io/input.hpp"
 #include "io/input_header.hpp"
 #include "io/open_files.hpp"
@@ -25,8 +26,8 @@ class InputFile {
   InputFile(std::string path, InputContext& context);
 
   const std::string& path() const { return path_; }
-  bool is_fifo() const { return S_ISFIFO(mode_); }
-  std::pair<dev_t, ino_t> identity() const { return identity_; }
+  bool is_fifo() const { return S_ISFIFO(stamp_.mode()); }
+  std::pair<dev_t, ino_t> identity() const { return stamp_.identity(); }
 
   /// For standard input when it is named again: the first mention reads all of it.
   void treat_as_empty() { records_ = 0; }
@@ -39,6 +40,12 @@ class InputFile {
 
   /// Known after examine(), unless the input is a stream.
   std::optional<std::uint64_t> records() const { return records_; }
+
+  /// Fails unless the records that were examined are still there. The file may have grown or been removed.
+  void require_unchanged() const;
+
+  /// Fails unless `path` names this file, exactly as it was examined.
+  void require_intact_at(const std::string& path) const;
 
   /// Thread-safe. Not for streams.
   void read_at(std::uint64_t first_record, Bytes buffer) const;
@@ -61,14 +68,15 @@ class InputFile {
 
   std::size_t record_size() const { return context_->headers.format().layout.record_size; }
   File reopen() const;
+  std::size_t hash_ends(const File& file) const;
   std::size_t read_bytes(Bytes buffer);
   bool has_more_bytes();
   void spool();
 
   std::string path_;
   InputContext* context_;
-  std::pair<dev_t, ino_t> identity_;
-  mode_t mode_;
+  FileStamp stamp_;
+  std::optional<std::size_t> ends_hash_;  // Set once a file has been examined.
   bool fortran_order_ = false;
   std::uint64_t data_offset_ = 0;
   std::optional<std::uint64_t> records_;

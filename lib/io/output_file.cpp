@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "io/file_writer.hpp"
@@ -182,11 +183,16 @@ class AtomicOutput : public OutputFile {
     return draft_.share();
   }
 
-  void commit() override {
+  void prepare() override {
+    if (std::exchange(prepared_, true)) return;
     if (!shared_) writer_.trim();
+    if (sync_) make_durable();
+  }
+
+  void commit() override {
+    prepare();
     if (!sync_ && draft_.name_if_free(path_)) return;
-    copy_permissions(path_, draft_.file());
-    flush(draft_.file());
+    if (!sync_) make_durable();
     if (!draft_.name_if_free(path_)) draft_.replace(path_);
     // The output is in place by now, so that a failure here could not be reported as "nothing has changed".
     const File directory(::open(directory_of(path_).c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC), "");
@@ -194,8 +200,14 @@ class AtomicOutput : public OutputFile {
   }
 
  private:
+  void make_durable() {
+    copy_permissions(path_, draft_.file());
+    flush(draft_.file());
+  }
+
   fs::path path_;
   bool sync_;
+  bool prepared_ = false;
   bool shared_ = false;
   NamelessFile draft_;
   FileWriter writer_;

@@ -30,6 +30,9 @@ class OutputFile : public Sink {
   /// Leaves all writing to whoever opens the returned draft. Empty unless the output is a regular file.
   virtual std::filesystem::path share() { return {}; }
 
+  /// Does the slow part of commit(), so that a last check can follow it. Nothing may be appended after it.
+  virtual void prepare() {}
+
   /// Without this call a regular file is discarded.
   virtual void commit() = 0;
 };

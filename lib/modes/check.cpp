@@ -60,11 +60,12 @@ std::optional<Disorder> check_files(const std::vector<std::string>& paths, const
     require_named_device(job);
     job.begin_phase("check", bytes_in(*inputs.open_all()));
     OrderCheck check(job, inputs.format().layout, inputs.open_all()->records());
-    for (std::size_t input = 0; input < inputs.size(); ++input) {
-      if (const auto record = check.run(*inputs.open_one(input)))
-        return Disorder{inputs.name(input), *record + 1};
+    std::optional<Disorder> found;
+    for (std::size_t input = 0; input < inputs.size() && !found; ++input) {
+      if (const auto record = check.run(*inputs.open_one(input))) found = {inputs.name(input), *record + 1};
     }
-    return std::nullopt;
+    inputs.require_unchanged();
+    return found;
   });
   if (stats) *stats = job.finish();
   return disorder;

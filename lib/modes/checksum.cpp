@@ -78,6 +78,7 @@ Stats checksum_files(const std::vector<std::string>& inputs, const Options& opti
     Checksum checksum;
     checksum.records = lanes.scan(
         job, *source, [&](const Batch& batch) { sums[batch.lane] += sum_crcs(batch.records, batch.count); });
+    input_set.require_unchanged();
     for (const Uint128 sum : sums) checksum.crc_sum += sum;
     job.stats().records += checksum.records;
     report(input, checksum);

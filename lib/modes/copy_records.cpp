@@ -13,7 +13,7 @@ namespace {
 
 /// A format with a header needs a source that knows its size.
 Stats copy_records(Job& job, Source& source, const OutputFormat& format, const std::string& path,
-                   std::string_view phase) {
+                   std::string_view phase, const InputSet* inputs = nullptr) {
   require_named_device(job);
   const std::string header = format.header ? format.header(source.records().value_or(0)) : "";
   const auto output = open_output(path, !format.text, job.options().sync);
@@ -56,6 +56,7 @@ Stats copy_records(Job& job, Source& source, const OutputFormat& format, const s
     job.advance(pieces[lane].claim.records * source.record_size());
   };
   job.run([&] { run_pipeline(lanes.count(), start, {{false, fill}, {true, place}, {false, write}}); });
+  if (inputs) inputs->require_unchanged();
   output->commit();
   job.stats().output_records = job.stats().records;
   return job.finish();
@@ -70,7 +71,7 @@ Stats dump_files(const std::vector<std::string>& inputs, const std::string& outp
   Job job(options, output);
   InputSet input_set(inputs, options, job.spool_maker());
   const OutputFormat format = output_format(input_set.format(), {.to = Format::text}, output);
-  return copy_records(job, *input_set.open_all(), format, output, "dumping");
+  return copy_records(job, *input_set.open_all(), format, output, "dumping", &input_set);
 }
 
 Stats generate_file(const GenerateRequest& request, const std::string& output, const Options& options) {

@@ -169,6 +169,7 @@ Stats histogram_files(const std::vector<std::string>& inputs, const HistogramReq
   const bool on_cpu = job.device() == "auto" || job.device() == "cpu";
   std::vector<std::uint64_t> counts =
       (on_cpu ? count_on_cpu : count_on_device)({job, line, *source}, line.boundaries(histogram.edges));
+  input_set.require_unchanged();
   counts.resize(request.bins + 5);
   histogram.negative_infinities = counts[0];
   histogram.below = counts[1];

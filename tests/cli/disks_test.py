@@ -93,8 +93,9 @@ class Disks(Case):
         self.folder.write("index", np.arange(len(self.KEYS), dtype="u8"))
         for words in (self.SPILL, "-t u64", "-t u64 -m", "-t u64 --limit 1", "-t u64 --permute index"):
             self.folder.write("in", self.SORTED)
+            call = "pread 7" if "index" in words else "pread 4"  # Examining a file takes three.
             outcome = self.folder.run_with_pause(
-                f"{words} in -o out", "pread 2", lambda _: os.truncate(self.folder.path / "in", 2 * MIB)
+                f"{words} in -o out", call, lambda _: os.truncate(self.folder.path / "in", 2 * MIB)
             )
             self.assert_refused(outcome, "'in' shrank")
             self.assertEqual(self.folder.read("out"), OLD)
