@@ -229,6 +229,7 @@ class RankSort {
 RankStats sort_on_cluster(Cluster& cluster, const std::vector<std::string>& input_paths,
                           const std::string& output_path, const Options& options) {
   check_operation(options, Operation::sort);
+  if (options.index) keep_report_off_inputs("--index", input_paths, output_path);
   Job job(options, output_path);
   return job.run([&] {
     InputSet inputs(input_paths, options, job.spool_maker());

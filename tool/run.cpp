@@ -27,8 +27,13 @@ void write_text(Sink& sink, std::string_view text) {
   sink.append(std::as_bytes(std::span(text)))();
 }
 
+std::unique_ptr<OutputFile> open_report(std::string_view option, const Command& command) {
+  keep_report_off_inputs(option, command.inputs, command.output);
+  return open_output(command.output, false, command.options.sync);
+}
+
 Stats print_checksums(const Command& command, ProgressBar& bar) {
-  const auto output = open_output(command.output, false, command.options.sync);
+  const auto output = open_report("--checksum", command);
   Stats stats =
       checksum_files(command.inputs, command.options, [&](const std::string& input, const Checksum& sum) {
         bar.erase();
@@ -39,7 +44,7 @@ Stats print_checksums(const Command& command, ProgressBar& bar) {
 }
 
 Stats print_histogram(const Command& command, ProgressBar& bar) {
-  const auto output = open_output(command.output, false, command.options.sync);
+  const auto output = open_report("--histogram", command);
   Histogram histogram;
   HistogramRequest request = command.histogram;
   request.output_path = command.output;

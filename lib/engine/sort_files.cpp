@@ -21,6 +21,7 @@ void merge_files(Job& job, InputSet& inputs, const Shape& shape, std::size_t lin
 Stats sort_files(const std::vector<std::string>& input_paths, const std::string& output_path,
                  const Options& options) {
   check_operation(options, Operation::sort);
+  if (options.index) keep_report_off_inputs("--index", input_paths, output_path);
   Job job(options, output_path);
   job.run([&] {
     InputSet inputs(input_paths, options, job.spool_maker());

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "io/file_stamp.hpp"
 #include "io/file_writer.hpp"
 #include "record/message.hpp"
 
@@ -227,6 +228,20 @@ int duplicate_inherited(int descriptor) {
 fs::path output_directory(const std::string& path) {
   const Target target = resolve(path);
   return target.is_regular ? directory_of(target.path) : fs::path();
+}
+
+void keep_report_off_inputs(std::string_view option, const std::vector<std::string>& inputs,
+                            const std::string& path) {
+  const std::optional<FileStamp> output = FileStamp::of(path, STDOUT_FILENO);
+  if (!output || !(S_ISREG(output->mode()) || S_ISBLK(output->mode()))) return;
+  const auto check = [&](const std::string& input) {
+    const std::optional<FileStamp> stamp = FileStamp::of(input, STDIN_FILENO);
+    if (!stamp || stamp->identity() != output->identity()) return;
+    fail("{} would overwrite the records of {} with its report; write it to another file", option,
+         input_name(input));
+  };
+  if (inputs.empty()) check("-");
+  std::ranges::for_each(inputs, check);
 }
 
 std::unique_ptr<OutputFile> open_output(const std::string& path, bool binary, bool sync) {

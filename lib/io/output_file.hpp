@@ -3,6 +3,8 @@
 
 #include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "io/nameless_file.hpp"
 #include "io/stream.hpp"
@@ -39,6 +41,10 @@ class OutputFile : public Sink {
 
 /// The directory in which a regular output file would be made; empty for any other output.
 std::filesystem::path output_directory(const std::string& path);
+
+/// Fails if the output of `option`, which writes no records, would go to one of the inputs.
+void keep_report_off_inputs(std::string_view option, const std::vector<std::string>& inputs,
+                            const std::string& path);
 
 /// "-" is standard output. Binary output to a terminal is refused.
 std::unique_ptr<OutputFile> open_output(const std::string& path, bool binary, bool sync);

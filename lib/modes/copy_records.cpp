@@ -68,6 +68,7 @@ Stats dump_files(const std::vector<std::string>& inputs, const std::string& outp
   if (options.to != Format::automatic && options.to != Format::text) {
     fail("--dump writes text, so it cannot be used with --to {}", options.to == Format::npy ? "npy" : "raw");
   }
+  keep_report_off_inputs("--dump", inputs, output);
   Job job(options, output);
   InputSet input_set(inputs, options, job.spool_maker());
   const OutputFormat format = output_format(input_set.format(), {.to = Format::text}, output);

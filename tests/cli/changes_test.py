@@ -68,3 +68,12 @@ class Changes(Case):
             with open(self.folder.path / "in", mode) as file:
                 self.assert_refused(self.folder.run("-t u64 in", stdout=file), "'in'", "-o")
             self.assert_untouched()
+
+    def test_a_report_never_replaces_an_input(self):
+        os.symlink("in", self.folder.path / "link")
+        for report in ("--checksum", "--histogram", "--dump", "--index"):
+            for files in ("in -o in", "/dev/null in -o link", "-o in"):
+                with open(self.folder.path / "in", "rb") as redirected:
+                    outcome = self.folder.run(f"-t u64 {report} {files}", stdin=redirected)
+                self.assert_refused(outcome, report, "overwrite")
+                self.assert_same(self.folder.read("in"), self.GIVEN)
