@@ -3,7 +3,7 @@ find_package(hwy REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(TBB REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libdeflate libxxhash libzstd)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libdeflate libxxhash libzstd zlib)
 
 # Each folder is a static library that links only the folders it may include.
 function(vastsort_layer folder)
@@ -13,7 +13,7 @@ function(vastsort_layer folder)
   target_link_libraries(vastsort_${folder} PUBLIC ${ARGN})
 endfunction()
 
-vastsort_layer(record fmt::fmt hwy::hwy)
+vastsort_layer(record fmt::fmt hwy::hwy PkgConfig::CODECS)
 vastsort_layer(io vastsort_record TBB::tbb)
 vastsort_layer(cpu vastsort_io hwy::hwy_contrib)
 vastsort_layer(merge vastsort_io PkgConfig::CODECS)

@@ -85,6 +85,11 @@ std::size_t File::read(Bytes buffer) const {
   });
 }
 
+std::size_t File::read_some(Bytes buffer) const {
+  return transfer(*this, POLLIN, buffer.empty() ? 0 : 1,
+                  [&](std::size_t) { return ::read(descriptor_, buffer.data(), buffer.size()); });
+}
+
 void File::read_at(Bytes buffer, std::uint64_t offset) const {
   const std::size_t got = transfer(*this, POLLIN, buffer.size(), [&](std::size_t done) {
     return ::pread(descriptor_, buffer.data() + done, buffer.size() - done,

@@ -41,6 +41,9 @@ class File {
   /// Reads from the file's offset until the buffer is full or the input ends. Returns the bytes read.
   std::size_t read(Bytes buffer) const;
 
+  /// Waits for one byte at least, and reads what has arrived. Returns zero at the end.
+  std::size_t read_some(Bytes buffer) const;
+
   /// Fills the whole buffer; a file that ends early is an error.
   void read_at(Bytes buffer, std::uint64_t offset) const;
 

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "io/fortran_order.hpp"
+#include "record/content_kind.hpp"
 #include "record/message.hpp"
 
 namespace vastsort {
@@ -66,12 +67,13 @@ void InputFile::examine() {
   // Standard input starts where the last reader left it, and is left at its end for the next.
   std::uint64_t offset = seek(file, SEEK_CUR);
   const std::uint64_t end = std::max(offset, seek(file, SEEK_END));
-  const Contents contents = context_->headers.read(path_, [&](std::size_t size) {
-    std::string bytes(std::min<std::uint64_t>(size, end - offset), '\0');
-    file.read_at(bytes_of(bytes), offset);
-    offset += bytes.size();
-    return bytes;
-  });
+  const auto read_some = [&](Bytes buffer) {
+    const std::size_t size = std::min<std::uint64_t>(buffer.size(), end - offset);
+    file.read_at(buffer.first(size), offset);
+    offset += size;
+    return size;
+  };
+  const Contents contents = context_->headers.read(path_, {read_some, content_sample_size});
   data_offset_ = offset - contents.first_bytes.size();
   context_->headers.check_length(path_, contents.records, end - data_offset_);
   records_ = (end - data_offset_) / record_size();
@@ -142,11 +144,8 @@ void InputFile::start_stream() {
   if (::isatty(file.descriptor()) != 0) {
     fail("{} is a terminal; name an input file or pipe records in (see --help)", file.name());
   }
-  stream_->contents = context_->headers.read(path_, [&](std::size_t size) {
-    std::string bytes(size, '\0');
-    bytes.resize(file.read(bytes_of(bytes)));
-    return bytes;
-  });
+  const auto read_some = [&](Bytes buffer) { return file.read_some(buffer); };
+  stream_->contents = context_->headers.read(path_, {read_some, content_sample_size});
   stream_->started = true;
 }
 

@@ -1,8 +1,7 @@
 #include "io/input_header.hpp"
 
-#include <array>
-
 #include "io/file.hpp"
+#include "io/wrong_kind.hpp"
 #include "record/layout_options.hpp"
 #include "record/message.hpp"
 #include "record/npy_header.hpp"
@@ -11,29 +10,9 @@
 namespace vastsort {
 namespace {
 
-struct Packing {
-  std::string_view suffix;
-  std::string_view unpack;  // A command that writes the contents to standard output.
-};
-
-constexpr auto packings = std::to_array<Packing>({
-    {".tar", "tar -xOf"},     {".tar.gz", "tar -xOf"}, {".tar.bz2", "tar -xOf"},  {".tar.xz", "tar -xOf"},
-    {".tar.zst", "tar -xOf"}, {".tgz", "tar -xOf"},    {".tbz2", "tar -xOf"},     {".txz", "tar -xOf"},
-    {".gz", "gzip -dc"},      {".bgz", "gzip -dc"},    {".zst", "zstd -dc"},      {".zstd", "zstd -dc"},
-    {".xz", "xz -dc"},        {".lzma", "xz -dc"},     {".bz2", "bzip2 -dc"},     {".lz4", "lz4 -dc"},
-    {".lz", "lzip -dc"},      {".lzo", "lzop -dc"},    {".br", "brotli -dc"},     {".zip", "unzip -p"},
-    {".npz", "unzip -p"},     {".7z", "7z e -so"},     {".rar", "unrar p -inul"},
-});
-
-void refuse_if_packed(const std::string& path) {
-  const std::string lower = lower_case(path);
-  for (const auto [suffix, unpack] : packings) {
-    if (!lower.ends_with(suffix)) continue;
-    fail(
-        "{0} is named as compressed or an archive; use {1} {0}{2} | vastsort ..., or --from raw if it is "
-        "neither",
-        quote(path), unpack, suffix == ".npz" ? " NAME.npy" : "");
-  }
+/// Lines of one length may be sorted as records, but by their bytes.
+bool first_key_is_number(const Layout& layout) {
+  return !layout.keys.empty() && layout.keys[0].type.kind != Kind::bytes && layout.keys[0].type.size > 1;
 }
 
 }  // namespace
@@ -44,24 +23,25 @@ HeaderReader::HeaderReader(Options options, std::string_view raw_type) : options
   if (!described_record(options_)) raw_type_ = raw_type;
 }
 
-Contents HeaderReader::read(const std::string& path, const Read& read) {
-  std::string start = options_.from == Format::raw ? "" : read(npy_magic.size());
-  const bool is_npy = start == npy_magic;
-  if (!is_npy && options_.from == Format::automatic) refuse_if_packed(path);
+Contents HeaderReader::read(const std::string& path, Lookahead input) {
+  const bool is_npy = options_.from != Format::raw && input.starts_with(npy_magic);
+  if (!is_npy && options_.from != Format::raw) refuse_if_packed(path, input.judge(content_kind));
   if (!is_npy && options_.from == Format::npy) fail("--from npy: {} has no .npy header", input_name(path));
   if (!first_name_.empty() && is_npy != format_.npy.has_value()) {
     fail("{} is .npy but {} is raw, and formats cannot be mixed; if all are raw, add --from raw",
          is_npy ? input_name(path) : first_name_, is_npy ? first_name_ : input_name(path));
   }
-  Contents contents = is_npy ? read_npy(path, read) : read_raw(path, std::move(start), read);
+  Contents contents = is_npy ? read_npy(path, input) : read_raw(path, input);
+  contents.first_bytes = std::move(input).rest();
   if (first_name_.empty()) first_name_ = input_name(path);
   return contents;
 }
 
-Contents HeaderReader::read_npy(const std::string& path, const Read& read) {
+Contents HeaderReader::read_npy(const std::string& path, Lookahead& input) {
+  input.take(npy_magic.size());
   NpyHeader header;
   try {
-    header = read_npy_header(read);
+    header = read_npy_header([&](std::size_t size) { return input.take(size); });
     if (!format_.npy) record_of(header.row);
   } catch (const FileError&) {
     throw;
@@ -79,10 +59,11 @@ Contents HeaderReader::read_npy(const std::string& path, const Read& read) {
   return {header.rows, header.fortran_order && header.row.elements() > 1};
 }
 
-Contents HeaderReader::read_raw(const std::string& path, std::string start, const Read& read) {
+Contents HeaderReader::read_raw(const std::string& path, Lookahead& input) {
   if (first_name_.empty()) {
     if (!raw_type_.empty()) options_.type = raw_type_;
     if (!described_record(options_)) {
+      if (options_.from != Format::raw) refuse_if_text(path, input.judge(content_kind));
       fail(
           "{} has no .npy header, so it needs a layout: give --type (as in -t u64), --record-size or "
           "--fields",
@@ -91,11 +72,14 @@ Contents HeaderReader::read_raw(const std::string& path, std::string start, cons
     format_ = raw_format(options_);
   }
   const std::size_t size = options_.header;
-  if (start.size() < size) start += read(size - start.size());
+  const std::string start = input.take(size);
   if (start.size() < size) {
     fail("{} has {} bytes, fewer than its {}-byte --header", input_name(path), start.size(), size);
   }
-  Contents contents{.first_bytes = start.substr(size)};
+  if (options_.from != Format::raw && first_key_is_number(format_.layout)) {
+    refuse_if_text(path, input.judge(content_kind));
+  }
+  Contents contents;
   if (const std::optional<Field>& count = format_.header_count) {
     const Uint128 bits = load_bits(count->type, reinterpret_cast<const std::byte*>(&start[count->offset]));
     if (bits > INT64_MAX) {
@@ -104,7 +88,7 @@ Contents HeaderReader::read_raw(const std::string& path, std::string start, cons
     }
     contents.records = static_cast<std::uint64_t>(bits);
   }
-  if (first_name_.empty()) format_.header.assign(start, 0, size);
+  if (first_name_.empty()) format_.header = start;
   return contents;
 }
 

@@ -1,10 +1,10 @@
 // Decides each input's format from its first bytes, and checks its length against what they declare.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
+#include "io/lookahead.hpp"
 #include "record/file_format.hpp"
 
 namespace vastsort {
@@ -18,13 +18,10 @@ struct Contents {
 
 class HeaderReader {
  public:
-  /// `read(n)` gives the next n bytes, or fewer at the end of the input.
-  using Read = std::function<std::string(std::size_t)>;
-
   HeaderReader(Options options, std::string_view raw_type);
 
   /// The first call sets format(). Later ones only compare with it, and may run side by side.
-  Contents read(const std::string& path, const Read& read);
+  Contents read(const std::string& path, Lookahead input);
 
   const InputFormat& format() const { return format_; }
 
@@ -36,8 +33,8 @@ class HeaderReader {
   [[noreturn]] void fail_for_surplus(const std::string& path, std::uint64_t declared) const;
 
  private:
-  Contents read_npy(const std::string& path, const Read& read);
-  Contents read_raw(const std::string& path, std::string start, const Read& read);
+  Contents read_npy(const std::string& path, Lookahead& input);
+  Contents read_raw(const std::string& path, Lookahead& input);
 
   Options options_;
   std::string raw_type_;
