@@ -7,6 +7,7 @@
 #include "process.hpp"
 #include "progress_bar.hpp"
 #include "record/message.hpp"
+#include "record/output_name.hpp"
 #include "reports.hpp"
 
 namespace vastsort {
@@ -28,6 +29,7 @@ void write_text(Sink& sink, std::string_view text) {
 }
 
 std::unique_ptr<OutputFile> open_report(std::string_view option, const Command& command) {
+  check_output_name(command.output, Written::report, false);
   keep_report_off_inputs(option, command.inputs, command.output);
   return open_output(command.output, false, command.options.sync);
 }

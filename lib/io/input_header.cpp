@@ -8,14 +8,6 @@
 #include "record/value.hpp"
 
 namespace vastsort {
-namespace {
-
-/// Lines of one length may be sorted as records, but by their bytes.
-bool first_key_is_number(const Layout& layout) {
-  return !layout.keys.empty() && layout.keys[0].type.kind != Kind::bytes && layout.keys[0].type.size > 1;
-}
-
-}  // namespace
 
 HeaderReader::HeaderReader(Options options, std::string_view raw_type) : options_(std::move(options)) {
   if (options_.from == Format::text) fail("--from takes raw or npy; text is only an output format");

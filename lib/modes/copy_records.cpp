@@ -7,6 +7,7 @@
 #include "modes/modes.hpp"
 #include "modes/test_records.hpp"
 #include "record/message.hpp"
+#include "record/output_name.hpp"
 
 namespace vastsort {
 namespace {
@@ -68,6 +69,7 @@ Stats dump_files(const std::vector<std::string>& inputs, const std::string& outp
   if (options.to != Format::automatic && options.to != Format::text) {
     fail("--dump writes text, so it cannot be used with --to {}", options.to == Format::npy ? "npy" : "raw");
   }
+  check_output_name(output, Written::dump, options.to == Format::text);
   keep_report_off_inputs("--dump", inputs, output);
   Job job(options, output);
   InputSet input_set(inputs, options, job.spool_maker());

@@ -6,6 +6,7 @@
 #include "record/layout_options.hpp"
 #include "record/message.hpp"
 #include "record/npy_header.hpp"
+#include "record/output_name.hpp"
 #include "record/text_lines.hpp"
 #include "record/value.hpp"
 
@@ -59,6 +60,12 @@ std::string header_with_count(std::string header, const std::optional<Field>& co
   return header;
 }
 
+Written written_as(Format to, const Layout& layout, const Options& options) {
+  if (to != Format::raw) return to == Format::npy ? Written::npy : Written::dump;
+  const bool has_numbers = options.index || options.count || first_key_is_number(layout);
+  return has_numbers ? Written::numbers : Written::bytes;
+}
+
 }  // namespace
 
 InputFormat raw_format(const Options& options) {
@@ -106,6 +113,7 @@ OutputFormat output_format(const InputFormat& input, const Options& options, con
   if (to == Format::automatic) {
     to = input.npy || lower_case(output_path).ends_with(".npy") ? Format::npy : Format::raw;
   }
+  check_output_name(output_path, written_as(to, input.layout, options), options.to != Format::automatic);
   OutputFormat format;
   if (to == Format::text) {
     TextLines lines = output_lines(input.layout, options);

@@ -59,4 +59,9 @@ struct Layout {
   std::vector<Field> sums{};    // Single integers that overlap neither a key nor each other.
 };
 
+/// Lines of one length may be sorted as records, but by their bytes: such a key rules text out.
+inline bool first_key_is_number(const Layout& layout) {
+  return !layout.keys.empty() && layout.keys[0].type.kind != Kind::bytes && layout.keys[0].type.size > 1;
+}
+
 }  // namespace vastsort

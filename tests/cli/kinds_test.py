@@ -80,3 +80,17 @@ class Kinds(Case):
         header = TEXT * 5000
         outcome = self.folder.run(f"-t u64 --header {len(header)}", header + self.GIVEN)
         self.assert_same(outcome.output, header + self.SORTED)
+
+    def test_output_names_that_promise_another_format(self):
+        for mode in ("in", "--generate 1", "--index in"):
+            for name in ("a.parquet", "a.ZIP", "a.csv", "a.txt", "a.jsonl", "a.gz", "a.npy.zst"):
+                self.assert_refused(self.folder.run(f"-t u64 {mode} -o {name}"), name)
+        for mode in ("--dump", "--checksum", "--histogram"):
+            for name in ("a.npy", "a.parquet", "a.xz"):
+                self.assert_refused(self.folder.run(f"-t u64 {mode} in -o {name}"), name)
+        self.assert_refused(self.folder.run("-t u64 --to text in -o a.gz"), "compress")
+        self.assert_untouched()
+        self.assert_sorted(self.folder.run("-t u64 --to raw in -o a.csv"), "a.csv")
+        for words, expected in (("-t uint8 --dump", b"98\n97\n"), ("-w 1", b"ab")):
+            self.assert_done(self.folder.run(f"{words} -o a.txt", b"ba"))
+            self.assertEqual(self.folder.read("a.txt"), expected)

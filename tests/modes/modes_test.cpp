@@ -72,9 +72,9 @@ TEST_CASE("a dump keeps the input order across many batches") {
   std::string expected;
   for (std::int32_t& value : values)
     expected += std::to_string(value = static_cast<std::int32_t>(random())) + "\n";
-  dump_files({scratch.file("in", "head" + bytes_of(values))}, scratch.path("out.npy"),
+  dump_files({scratch.file("in", "head" + bytes_of(values))}, scratch.path("out.txt"),
              {.type = "i32", .header = 4, .buffer_size = small_budget, .threads = 3});
-  CHECK((contents_of(scratch.path("out.npy")) == expected));
+  CHECK((contents_of(scratch.path("out.txt")) == expected));
 }
 
 TEST_CASE("a checksum is the sum of each record's CRC-32") {

@@ -1,0 +1,19 @@
+// What an output's name promises about its content.
+#pragma once
+
+#include <string>
+
+namespace vastsort {
+
+enum class Written {
+  numbers,  // Raw records.
+  bytes,    // Raw records that are ordered as bytes, and so may be lines of one length.
+  npy,
+  dump,   // Records as text.
+  report  // Text from a mode that has no --to.
+};
+
+/// Fails if the name promises something else. `is_meant` says that --to was given.
+void check_output_name(const std::string& path, Written written, bool is_meant);
+
+}  // namespace vastsort
