@@ -20,7 +20,7 @@ Contents HeaderReader::read(const std::string& path, Lookahead input) {
   if (!is_npy && options_.from != Format::raw) refuse_if_packed(path, input.judge(content_kind));
   if (!is_npy && options_.from == Format::npy) fail("--from npy: {} has no .npy header", input_name(path));
   if (!first_name_.empty() && is_npy != format_.npy.has_value()) {
-    fail("{} is .npy but {} is raw, and formats cannot be mixed; if all are raw, add --from raw",
+    fail("{} is .npy but {} is raw, and formats cannot be mixed; convert the raw one with --to npy first",
          is_npy ? input_name(path) : first_name_, is_npy ? first_name_ : input_name(path));
   }
   Contents contents = is_npy ? read_npy(path, input) : read_raw(path, input);
@@ -31,6 +31,9 @@ Contents HeaderReader::read(const std::string& path, Lookahead input) {
 
 Contents HeaderReader::read_npy(const std::string& path, Lookahead& input) {
   input.take(npy_magic.size());
+  // After a version as well, the magic is no accident, and --from raw would sort the header as records.
+  const bool has_version =
+      input.starts_with({"\1\0", 2}) || input.starts_with({"\2\0", 2}) || input.starts_with({"\3\0", 2});
   NpyHeader header;
   try {
     header = read_npy_header([&](std::size_t size) { return input.take(size); });
@@ -38,7 +41,8 @@ Contents HeaderReader::read_npy(const std::string& path, Lookahead& input) {
   } catch (const FileError&) {
     throw;
   } catch (const Error& error) {
-    const bool expected_raw = options_.from == Format::automatic && described_record(options_);
+    const bool expected_raw =
+        !has_version && options_.from == Format::automatic && described_record(options_);
     fail("cannot read {}: {}{}", input_name(path), error.what(),
          expected_raw ? "; if it is raw and only starts like a .npy, add --from raw" : "");
   }

@@ -87,10 +87,9 @@ InputFormat raw_format(const Options& options) {
 }
 
 InputFormat npy_format(const Dtype& row, const Options& options, std::string_view name) {
-  constexpr std::string_view way_out = "leave the option out, or add --from raw if the file is not a .npy";
   if (options.header != 0 || !options.header_count.empty()) {
-    fail("{} does not apply to {}, which has a .npy header; {}",
-         options.header != 0 ? "--header" : "--header-count", name, way_out);
+    fail("{} does not apply to {}, which has a .npy header; leave the option out",
+         options.header != 0 ? "--header" : "--header-count", name);
   }
   Layout record = record_of(row);
   if (std::optional<Layout> given = described_record(options)) {
@@ -100,8 +99,12 @@ InputFormat npy_format(const Dtype& row, const Options& options, std::string_vie
                                  : !options.fields.empty()
                                      ? "--fields"
                                      : fmt::format("--record-size {}", options.record_size);
+      // Without a type, void values would be ordered as bytes.
+      const bool has_void = std::ranges::any_of(
+          record.fields, [](const Field& field) { return field.type.kind == Kind::bytes; });
       fail("{} contradicts the .npy header of {}, which has {}-byte records of {}; {}", option, name,
-           record.record_size, describe_row(row), way_out);
+           record.record_size, describe_row(row),
+           has_void ? "give each value of a row its type with --fields" : "leave the option out");
     }
     if (!given->fields.empty()) record = std::move(*given);
   }

@@ -94,3 +94,17 @@ class Kinds(Case):
         for words, expected in (("-t uint8 --dump", b"98\n97\n"), ("-w 1", b"ab")):
             self.assert_done(self.folder.run(f"{words} -o a.txt", b"ba"))
             self.assertEqual(self.folder.read("a.txt"), expected)
+
+    def test_no_hint_reads_a_real_array_as_raw(self):
+        matrix = written(lambda stream: np.save(stream, np.zeros((3, 2), "V2")))
+        pickled = written(lambda stream: np.save(stream, np.array([None])))
+        for words, data, hint in (
+            ("-t bf16", matrix, "--fields"),
+            ("-w 4 --header 128", matrix, "leave"),
+            ("-t u64", pickled, "pickled"),
+            ("-t u64", matrix[:40], "ends within"),
+            ("-w 4 - in", matrix, "--to npy"),
+        ):
+            outcome = self.folder.run(words, data)
+            self.assert_refused(outcome, hint)
+            self.assertNotIn("--from raw", outcome.message)
