@@ -42,6 +42,8 @@ constexpr OptionSpec table[] = {
      .apply = [](Command& c, Value v) { c.options.header = v.bytes(0); }},
     {.name = "header-count", .value = "PLACE", .help = "OFFSET:TYPE of the header's record count",
      .modes = jobs, .apply = set_text<&Options::header_count>},
+    {.name = "first-header", .help = "allow headers that differ; keep the first",
+     .modes = reading & ~any_of(Mode::checksum), .apply = set_flag<&Options::first_header>},
     {.name = "from", .value = "FORMAT", .choices = "raw npy",
      .help = "read raw or npy, whatever it looks like", .modes = reading,
      .apply = [](Command& c, Value v) { c.options.from = static_cast<Format>(v.choice() + 1); }},

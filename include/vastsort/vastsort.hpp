@@ -76,6 +76,8 @@ struct Options {
   /// Called from worker threads, one call at a time.
   std::function<void(const Progress&)> progress{};
   std::stop_token stop{};
+
+  bool first_header = false;
 };
 
 struct Timing {

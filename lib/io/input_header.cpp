@@ -85,7 +85,19 @@ Contents HeaderReader::read_raw(const std::string& path, Lookahead& input) {
     contents.records = static_cast<std::uint64_t>(bits);
   }
   if (first_name_.empty()) format_.header = start;
+  if (!options_.first_header) require_same_header(path, start);
   return contents;
+}
+
+void HeaderReader::require_same_header(const std::string& path, std::string_view header) const {
+  const std::optional<Field>& count = format_.header_count;
+  for (std::size_t at = 0; at < header.size(); ++at) {
+    if (header[at] == format_.header[at] || (count && at >= count->offset && at < count->end())) continue;
+    fail(
+        "the headers of {} and {} differ at byte {}; {}give --first-header if the first one is true of all "
+        "records",
+        first_name_, input_name(path), at, count ? "" : "name a record count with --header-count, or ");
+  }
 }
 
 void HeaderReader::check_length(const std::string& path, std::optional<std::uint64_t> declared,

@@ -35,6 +35,7 @@ class HeaderReader {
  private:
   Contents read_npy(const std::string& path, Lookahead& input);
   Contents read_raw(const std::string& path, Lookahead& input);
+  void require_same_header(const std::string& path, std::string_view header) const;
 
   Options options_;
   std::string raw_type_;

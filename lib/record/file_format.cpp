@@ -76,6 +76,8 @@ InputFormat raw_format(const Options& options) {
     fail("--header: {} is over the limit of {}; skip more with tail -c", options.header,
          format_size(max_header_size));
   }
+  if (options.first_header && options.header == 0)
+    fail("--first-header needs --header, the header's size in bytes");
   format.header.resize(options.header);
   if (!options.header_count.empty()) {
     const std::string option = "--header-count " + printable(options.header_count);
@@ -87,9 +89,12 @@ InputFormat raw_format(const Options& options) {
 }
 
 InputFormat npy_format(const Dtype& row, const Options& options, std::string_view name) {
-  if (options.header != 0 || !options.header_count.empty()) {
+  if (options.header != 0 || !options.header_count.empty() || options.first_header) {
     fail("{} does not apply to {}, which has a .npy header; leave the option out",
-         options.header != 0 ? "--header" : "--header-count", name);
+         options.header != 0    ? "--header"
+         : options.first_header ? "--first-header"
+                                : "--header-count",
+         name);
   }
   Layout record = record_of(row);
   if (std::optional<Layout> given = described_record(options)) {

@@ -108,3 +108,14 @@ class Kinds(Case):
             outcome = self.folder.run(words, data)
             self.assert_refused(outcome, hint)
             self.assertNotIn("--from raw", outcome.message)
+
+    def test_headers_that_differ(self):
+        self.folder.write("in", b"\1A\5")
+        counted = "-t uint8 --header 2 --header-count 0:uint8 in -"
+        self.assertEqual(self.folder.run(counted, b"\2A\4\6").output, b"\3A\4\5\6")
+        for mode in ("", "-m", "--index", "--dump", "--histogram"):
+            outcome = self.folder.run(f"{counted} {mode} -o out", b"\2B\4\6")
+            self.assert_refused(outcome, "'in'", "byte 1", "--first-header")
+            self.assertEqual(self.folder.read("out"), OLD)
+        self.assertEqual(self.folder.run(f"{counted} --first-header", b"\2B\4\6").output, b"\3A\4\5\6")
+        self.assert_refused(self.folder.run("-t uint8 --first-header in"), "needs --header")

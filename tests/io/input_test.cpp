@@ -70,7 +70,8 @@ TEST_CASE("files and pipes join into one stream") {
   std::mt19937 random(1);
   for (int trial = 0; trial < 200; ++trial) {
     ScratchFiles scratch;
-    const Options options{.record_size = 1 + random() % 9, .header = random() % 2 * (random() % 9)};
+    Options options{.record_size = 1 + random() % 9, .header = random() % 2 * (random() % 9)};
+    options.first_header = options.header > 0;
     Paths paths;
     std::string expected;
     std::string first_header;
