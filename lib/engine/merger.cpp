@@ -84,12 +84,13 @@ class Merger {
       Source& source = *stream.input.groups;
       const Bytes room = stream.buffer.subspan(unmerged.data() + unmerged.size() - stream.buffer.data());
       if (stream.ended || room.size() < source.granule()) continue;
+      if (!unmerged.empty() && !source.is_ready()) continue;
       const std::size_t portion = std::max(source.granule(), read_bytes / size_ * size_);
       read = {&stream, room.data(), stream.records_read,
               source.claim(room.first(std::min(room.size(), portion)))};
       unmerged = {unmerged.data(), unmerged.size() + read.claim.records * size_};
       stream.records_read += read.claim.records;
-      stream.ended = read.claim.records == 0 || source.at_end();
+      stream.ended = read.claim.records == 0 || (source.is_ready() && source.at_end());
       if (read.claim.records > 0) return true;
     }
     return false;
@@ -99,6 +100,9 @@ class Merger {
     for (std::size_t i = 0; i < streams_.size(); ++i) {
       const Bytes buffer = streams_[i].buffer;
       if (streams_[i].ended || unmerged_[i].size() > buffer.size() / 2) continue;
+      // A slow pipe leaves room round after round, and moving its records each time would gain nothing.
+      const std::size_t room = buffer.data() + buffer.size() - (unmerged_[i].data() + unmerged_[i].size());
+      if (room >= std::max(buffer.size() / 2, streams_[i].input.groups->granule())) continue;
       std::memmove(buffer.data() - size_, unmerged_[i].data() - size_, unmerged_[i].size() + size_);
       unmerged_[i] = buffer.first(unmerged_[i].size());
     }

@@ -16,6 +16,7 @@ class Decorator : public Source {
   explicit Decorator(std::unique_ptr<Source> inner) : inner_(std::move(inner)) {}
   std::optional<std::uint64_t> records() const override { return inner_->records(); }
   bool at_end() override { return inner_->at_end(); }
+  bool is_ready() override { return inner_->is_ready(); }
 
  protected:
   std::unique_ptr<Source> inner_;

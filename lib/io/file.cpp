@@ -90,6 +90,13 @@ std::size_t File::read_some(Bytes buffer) const {
                   [&](std::size_t) { return ::read(descriptor_, buffer.data(), buffer.size()); });
 }
 
+bool File::is_readable() const {
+  pollfd ready{descriptor_, POLLIN, 0};
+  const auto count = TEMP_FAILURE_RETRY(::poll(&ready, 1, 0));
+  if (count < 0) fail_to("wait for");
+  return count > 0;
+}
+
 void File::read_at(Bytes buffer, std::uint64_t offset) const {
   const std::size_t got = transfer(*this, POLLIN, buffer.size(), [&](std::size_t done) {
     return ::pread(descriptor_, buffer.data() + done, buffer.size() - done,

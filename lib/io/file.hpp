@@ -44,6 +44,9 @@ class File {
   /// Waits for one byte at least, and reads what has arrived. Returns zero at the end.
   std::size_t read_some(Bytes buffer) const;
 
+  /// Whether read_some() would return at once.
+  bool is_readable() const;
+
   /// Fills the whole buffer; a file that ends early is an error.
   void read_at(Bytes buffer, std::uint64_t offset) const;
 

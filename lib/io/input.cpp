@@ -1,5 +1,6 @@
 #include "io/input.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,9 +14,12 @@
 namespace vastsort {
 namespace {
 
-/// One writer may open all of a merge's FIFOs before it writes to any. This many leave room under a low
-/// limit on descriptors.
-constexpr std::size_t most_opened_early = 16;
+/// One writer may open all of a merge's FIFOs before it writes to any. They may take a quarter of the
+/// descriptors.
+std::size_t most_opened_early() {
+  rlimit descriptors{};
+  return ::getrlimit(RLIMIT_NOFILE, &descriptors) == 0 ? descriptors.rlim_cur / 4 : 0;
+}
 
 }  // namespace
 
@@ -60,7 +64,7 @@ class InputSet::Reader final : public Source {
     std::vector<Piece> pieces;
     const std::size_t room = buffer.size() / record_size_;
     std::size_t claimed = 0;
-    while (claimed < room && !at_end()) {
+    while (claimed < room && (claimed == 0 || is_ready()) && !at_end()) {
       InputFile& file = files_[0];
       const Bytes rest = buffer.subspan(claimed * record_size_);
       std::size_t count = 0;
@@ -88,6 +92,8 @@ class InputSet::Reader final : public Source {
     return true;
   }
 
+  bool is_ready() override { return files_.empty() || files_[0].is_ready(); }
+
  private:
   std::span<InputFile> files_;  // Those not finished yet.
   std::size_t record_size_;
@@ -98,7 +104,7 @@ class InputSet::Reader final : public Source {
 
 InputSet::InputSet(const std::vector<std::string>& paths, const Options& options, SpoolMaker make_spool,
                    std::string_view raw_type)
-    : state_(new State{{HeaderReader(options, raw_type), std::move(make_spool)}}) {
+    : state_(new State{{HeaderReader(options, raw_type), std::move(make_spool), options.merge}}) {
   std::vector<InputFile>& files = state_->files;
   files.reserve(paths.size());
   for (const std::string& path : paths) files.emplace_back(path, state_->context);
@@ -113,7 +119,7 @@ InputSet::InputSet(const std::vector<std::string>& paths, const Options& options
       if (!fifos.insert(file.identity()).second) {
         fail("{} is a pipe, so it cannot be read twice", input_name(file.path()));
       }
-      if (options.merge && file.path() != "-" && fifos.size() <= most_opened_early) file.open_early();
+      if (options.merge && file.path() != "-" && fifos.size() <= most_opened_early()) file.open_early();
     }
   }
   files[0].examine();

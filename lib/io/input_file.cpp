@@ -10,7 +10,6 @@
 #include <cstring>
 
 #include "io/fortran_order.hpp"
-#include "record/content_kind.hpp"
 #include "record/message.hpp"
 
 namespace vastsort {
@@ -73,7 +72,7 @@ void InputFile::examine() {
     offset += size;
     return size;
   };
-  const Contents contents = context_->headers.read(path_, {read_some, content_sample_size});
+  const Contents contents = context_->headers.read(path_, {read_some, true});
   data_offset_ = offset - contents.first_bytes.size();
   context_->headers.check_length(path_, contents.records, end - data_offset_);
   records_ = (end - data_offset_) / record_size();
@@ -145,7 +144,8 @@ void InputFile::start_stream() {
     fail("{} is a terminal; name an input file or pipe records in (see --help)", file.name());
   }
   const auto read_some = [&](Bytes buffer) { return file.read_some(buffer); };
-  stream_->contents = context_->headers.read(path_, {read_some, content_sample_size});
+  // The writer of a merged pipe may send no more until another pipe has been read.
+  stream_->contents = context_->headers.read(path_, {read_some, !context_->merges});
   stream_->started = true;
 }
 
@@ -181,6 +181,44 @@ std::size_t InputFile::read_bytes(Bytes buffer) {
   return got;
 }
 
+/// Reads ahead to a whole record or the end. Returns false if it would have had to wait, and may not.
+bool InputFile::receive_record(bool waits) {
+  Stream& stream = *stream_;
+  std::string& ahead = stream.contents.first_bytes;
+  while (stream.file && ahead.size() < record_size()) {
+    if (!waits && !stream.file->is_readable()) return false;
+    const std::size_t had = ahead.size();
+    ahead.resize(record_size());
+    ahead.resize(had + stream.file->read_some(bytes_of(ahead).subspan(had)));
+    if (ahead.size() == had) stream.file.reset();
+  }
+  return true;
+}
+
+bool InputFile::is_ready() {
+  if (records_ || !context_->merges) return true;
+  return stream_ && stream_->started && (stream_->spool || receive_record(false));
+}
+
+/// Waits for one record only. Returns the bytes of the whole records that have arrived.
+std::size_t InputFile::read_arrived(Bytes buffer) {
+  Stream& stream = *stream_;
+  std::string& ahead = stream.contents.first_bytes;
+  const HeaderReader& headers = context_->headers;
+  const std::optional<std::uint64_t> declared = stream.contents.records;
+  receive_record(true);
+  if (ahead.size() < record_size()) headers.check_length(path_, declared, stream.bytes_read + ahead.size());
+  char* const start = reinterpret_cast<char*>(buffer.data());
+  std::size_t got = ahead.copy(start, buffer.size());
+  ahead.erase(0, got);
+  if (stream.file && stream.file->is_readable()) got += stream.file->read_some(buffer.subspan(got));
+  const std::size_t whole = got / record_size() * record_size();
+  ahead.append(start + whole, got - whole);
+  stream.bytes_read += whole;
+  if (declared && stream.bytes_read / record_size() > *declared) headers.fail_for_surplus(path_, *declared);
+  return whole;
+}
+
 void InputFile::spool() {
   const File& spool = stream_->spool.emplace(context_->make_spool());
   std::vector<std::byte> buffer(spool_buffer_size);
@@ -197,7 +235,8 @@ std::size_t InputFile::read_stream(Bytes buffer) {
   Stream& stream = *stream_;
   const std::size_t size = record_size();
   const std::optional<Dtype>& row = context_->headers.format().npy;
-  if (!stream.spool || !row) return read_bytes(buffer.first(buffer.size() / size * size)) / size;
+  const Bytes room = buffer.first(buffer.size() / size * size);
+  if (!stream.spool || !row) return (context_->merges ? read_arrived(room) : read_bytes(room)) / size;
   const std::uint64_t rows = stream.contents.records.value_or(0);
   const std::uint64_t done = stream.bytes_read / size;
   const std::size_t count = std::min<std::uint64_t>(buffer.size() / size, rows - done);

@@ -17,6 +17,7 @@ namespace vastsort {
 struct InputContext {
   HeaderReader headers;
   SpoolMaker make_spool;
+  bool merges = false;  // Streams are then read side by side, and give only what has arrived.
   OpenFiles open_files{};
 };
 
@@ -53,9 +54,12 @@ class InputFile {
   /// Opens a stream and reads its header, unless that has been done.
   void start_stream();
 
-  /// Returns the number of records read, which is less than fit only at the end.
+  /// Returns the number of records read, which is less than fit only at the end or in a merge.
   std::size_t read_stream(Bytes buffer);
   bool stream_has_ended();
+
+  /// False if, in a merge, neither a whole record nor the end has arrived.
+  bool is_ready();
 
  private:
   struct Stream {
@@ -70,6 +74,8 @@ class InputFile {
   File reopen() const;
   std::size_t hash_ends(const File& file) const;
   std::size_t read_bytes(Bytes buffer);
+  std::size_t read_arrived(Bytes buffer);
+  bool receive_record(bool waits);
   bool has_more_bytes();
   void spool();
 

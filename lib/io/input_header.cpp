@@ -17,7 +17,7 @@ HeaderReader::HeaderReader(Options options, std::string_view raw_type) : options
 
 Contents HeaderReader::read(const std::string& path, Lookahead input) {
   const bool is_npy = options_.from != Format::raw && input.starts_with(npy_magic);
-  if (!is_npy && options_.from != Format::raw) refuse_if_packed(path, input.judge(content_kind));
+  if (!is_npy && options_.from != Format::raw) refuse_if_packed(path, input.kind());
   if (!is_npy && options_.from == Format::npy) fail("--from npy: {} has no .npy header", input_name(path));
   if (!first_name_.empty() && is_npy != format_.npy.has_value()) {
     fail("{} is .npy but {} is raw, and formats cannot be mixed; convert the raw one with --to npy first",
@@ -59,7 +59,7 @@ Contents HeaderReader::read_raw(const std::string& path, Lookahead& input) {
   if (first_name_.empty()) {
     if (!raw_type_.empty()) options_.type = raw_type_;
     if (!described_record(options_)) {
-      if (options_.from != Format::raw) refuse_if_text(path, input.judge(content_kind));
+      if (options_.from != Format::raw) refuse_if_text(path, input.kind());
       fail(
           "{} has no .npy header, so it needs a layout: give --type (as in -t u64), --record-size or "
           "--fields",
@@ -73,7 +73,7 @@ Contents HeaderReader::read_raw(const std::string& path, Lookahead& input) {
     fail("{} has {} bytes, fewer than its {}-byte --header", input_name(path), start.size(), size);
   }
   if (options_.from != Format::raw && first_key_is_number(format_.layout)) {
-    refuse_if_text(path, input.judge(content_kind));
+    refuse_if_text(path, input.kind());
   }
   Contents contents;
   if (const std::optional<Field>& count = format_.header_count) {

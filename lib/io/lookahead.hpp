@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "io/stream.hpp"
+#include "record/content_kind.hpp"
 
 namespace vastsort {
 
@@ -15,24 +16,21 @@ class Lookahead {
   /// Waits for one byte at least, and returns how many it has read: zero at the end.
   using ReadSome = std::function<std::size_t(Bytes)>;
 
-  /// No verdict waits for more than `most` bytes.
-  Lookahead(ReadSome read_some, std::size_t most) : read_some_(std::move(read_some)), most_(most) {}
+  /// Unless it is `patient`, the kind is told from whatever arrives first.
+  Lookahead(ReadSome read_some, bool patient) : read_some_(std::move(read_some)), patient_(patient) {}
 
-  /// Reads on until `verdict(bytes, is_final)` has a value, which it must when the bytes are final.
-  template <class Verdict>
-  auto judge(const Verdict& verdict) {
-    constexpr std::size_t first_look = 512;  // It settles nearly all binary files.
+  /// Of the bytes that have not been taken. Reads only until the verdict is certain.
+  ContentKind kind() {
     while (true) {
-      if (const auto found = verdict(bytes_, ended_ || bytes_.size() >= most_)) return *found;
-      read_up_to(bytes_.empty() ? first_look : most_);
+      const bool is_final = ended_ || (!patient_ && !bytes_.empty());
+      if (const std::optional<ContentKind> found = content_kind(bytes_, is_final)) return *found;
+      read_up_to(bytes_.empty() ? first_look : content_sample_size);
     }
   }
 
   bool starts_with(std::string_view magic) {
-    return judge([&](std::string_view bytes, bool is_final) -> std::optional<bool> {
-      if (!is_final && bytes.size() < magic.size() && magic.starts_with(bytes)) return std::nullopt;
-      return bytes.starts_with(magic);
-    });
+    while (!ended_ && bytes_.size() < magic.size() && magic.starts_with(bytes_)) read_up_to(first_look);
+    return bytes_.starts_with(magic);
   }
 
   /// The next `size` bytes, or fewer at the end.
@@ -47,6 +45,8 @@ class Lookahead {
   std::string rest() && { return std::move(bytes_); }
 
  private:
+  static constexpr std::size_t first_look = 512;  // It settles nearly all binary files.
+
   void read_up_to(std::size_t size) {
     const std::size_t had = bytes_.size();
     bytes_.resize(size);
@@ -55,7 +55,7 @@ class Lookahead {
   }
 
   ReadSome read_some_;
-  std::size_t most_;
+  bool patient_;
   std::string bytes_;
   bool ended_ = false;
 };

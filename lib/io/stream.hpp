@@ -54,6 +54,9 @@ class Source {
 
   /// Whether a claim would come back empty. May block on a pipe.
   virtual bool at_end() = 0;
+
+  /// False if claim() or at_end() would wait for a merged pipe, whose writer may be waiting at another.
+  virtual bool is_ready() { return true; }
 };
 
 class Sink {

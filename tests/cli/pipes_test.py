@@ -1,0 +1,57 @@
+"""Merges of pipes, and the first process of a container."""
+
+import io
+import os
+import subprocess
+
+import numpy as np
+from support import Case
+
+
+class Pipes(Case):
+    def fifos(self, count):
+        names = [f"temp/{count}-{number}" for number in range(count)]
+        for name in names:
+            if not (self.folder.path / name).exists():
+                os.mkfifo(self.folder.path / name)
+        return names
+
+    def merge_copies(self, words, data, count):
+        self.folder.write("in", data)
+        names = self.fifos(count)
+        with open(self.folder.path / "in", "rb") as source:
+            tee = subprocess.Popen(["tee", *names], cwd=self.folder.path, stdin=source, stdout=subprocess.DEVNULL)
+        try:
+            return self.folder.run(f"{words} -m {' '.join(names)}")
+        finally:
+            tee.kill()
+            tee.wait()
+
+    def test_one_writer_feeds_every_pipe(self):
+        rows = np.arange(3 * 300_000, dtype="u8").reshape(-1, 3)
+        for count, words in ((2, ""), (3, "-S1M --verify"), (20, "-u")):
+            outcome = self.merge_copies(f"-w 24 -k 0:u64 {words}", rows, count)
+            self.assert_done(outcome)
+            self.assert_same(outcome.output, np.repeat(rows, 1 if words == "-u" else count, axis=0).tobytes())
+        stream = io.BytesIO()
+        np.save(stream, rows)
+        self.assert_same(self.merge_copies("-u --to raw", stream.getvalue(), 2).output, rows.tobytes())
+
+    def test_bad_merged_pipes_are_refused(self):
+        counted = "-t u16 --header 1 --header-count 0:uint8"
+        for words, data, cause in (
+            ("-t u64", b"a line of text\n" * 999_999, "text"),
+            ("-t u64", self.SORTED + b"x", "partial record"),
+            (counted, b"\2\0\0\1", "truncated"),
+            (counted, b"\1\0\0\1", "left over"),
+            (counted, b"\1\0\0\1\0", "left over"),
+        ):
+            self.assert_refused(self.merge_copies(words, data, 2), cause)
+
+    def test_a_pipe_with_one_record_so_far_holds_nothing_up(self):
+        first, second = self.fifos(2)
+        job = self.folder.start(f"-t u64 -S1M -m {first} {second} -o out")
+        with open(self.folder.path / first, "wb", buffering=0) as slow:
+            slow.write(self.SORTED[-8:])
+            self.folder.write(second, self.SORTED[:-8])
+        self.assert_sorted(self.folder.finish(job))
