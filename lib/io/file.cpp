@@ -4,6 +4,8 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <bit>
 #include <cerrno>
 #include <system_error>
 #include <utility>
@@ -69,7 +71,6 @@ File File::open_for_reading(const std::string& path) {
   file.descriptor_ = path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                  : TEMP_FAILURE_RETRY(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (file.descriptor_ < 0) file.fail_to("open");
-  file.enlarge_pipe();
   return file;
 }
 
@@ -117,10 +118,13 @@ void File::write_at(ConstBytes bytes, std::uint64_t offset) const {
   });
 }
 
-void File::enlarge_pipe() const {
-  constexpr int unprivileged_maximum = 1 << 20;
+void File::enlarge_pipe(std::size_t sharers) const {
+  constexpr std::size_t unprivileged_maximum = 1 << 20;
+  // Once a user's pipes hold 64 MiB, by default, Linux gives all of that user's new ones a tiny buffer.
+  constexpr std::size_t allowance = 4 << 20;
+  const auto wanted = static_cast<int>(std::min(unprivileged_maximum, std::bit_floor(allowance / sharers)));
   const int size = ::fcntl(descriptor_, F_GETPIPE_SZ);
-  if (size > 0 && size < unprivileged_maximum) ::fcntl(descriptor_, F_SETPIPE_SZ, unprivileged_maximum);
+  if (size > 0 && size < wanted) ::fcntl(descriptor_, F_SETPIPE_SZ, wanted);
 }
 
 void File::close() {

@@ -31,7 +31,7 @@ class File {
   File& operator=(File&& other) noexcept;
   ~File();
 
-  /// "-" is a duplicate of standard input, which shares its offset. Pipes get a large buffer.
+  /// "-" is a duplicate of standard input, which shares its offset.
   static File open_for_reading(const std::string& path);
 
   int descriptor() const { return descriptor_; }
@@ -54,7 +54,8 @@ class File {
   void write_at(ConstBytes bytes, std::uint64_t offset) const;
 
   /// Fewer, larger transfers for a pipe; nothing for other files.
-  void enlarge_pipe() const;
+  /// The pipes that are read side by side, `sharers` in all, divide an allowance.
+  void enlarge_pipe(std::size_t sharers = 1) const;
 
   /// Closes now, so that a delayed write error is reported.
   void close();

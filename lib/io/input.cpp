@@ -122,6 +122,7 @@ InputSet::InputSet(const std::vector<std::string>& paths, const Options& options
       if (options.merge && file.path() != "-" && fifos.size() <= most_opened_early()) file.open_early();
     }
   }
+  if (options.merge && !fifos.empty()) state_->context.pipes_at_once = fifos.size();
   files[0].examine();
   files[0].start_stream();
   for (InputFile& file : std::span(files).subspan(1)) file.examine();

@@ -54,7 +54,6 @@ InputFile::InputFile(std::string path, InputContext& context)
 void InputFile::open_early() {
   File file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), input_name(path_));
   if (file.descriptor() < 0) file.fail_to("open");
-  file.enlarge_pipe();
   stream_ = std::make_unique<Stream>(Stream{std::move(file)});
 }
 
@@ -137,6 +136,7 @@ void InputFile::start_stream() {
   const bool opened_early = stream_ != nullptr;
   if (!opened_early) stream_ = std::make_unique<Stream>();
   const File& file = stream_->file ? *stream_->file : stream_->file.emplace(File::open_for_reading(path_));
+  file.enlarge_pipe(context_->pipes_at_once);
   // Until a FIFO has had a writer, read finds it ended, but poll waits.
   pollfd ready{file.descriptor(), POLLIN, 0};
   if (opened_early && TEMP_FAILURE_RETRY(::poll(&ready, 1, -1)) < 0) file.fail_to("wait for");

@@ -18,6 +18,7 @@ struct InputContext {
   HeaderReader headers;
   SpoolMaker make_spool;
   bool merges = false;  // Streams are then read side by side, and give only what has arrived.
+  std::size_t pipes_at_once = 1;
   OpenFiles open_files{};
 };
 

@@ -1,5 +1,6 @@
 """Merges of pipes, and the first process of a container."""
 
+import fcntl
 import io
 import os
 import subprocess
@@ -55,3 +56,16 @@ class Pipes(Case):
             slow.write(self.SORTED[-8:])
             self.folder.write(second, self.SORTED[:-8])
         self.assert_sorted(self.folder.finish(job))
+
+    def test_many_pipes_are_not_enlarged(self):
+        pipes = [os.pipe() for _ in range(100)]
+        readers = [reader for reader, _ in pipes]
+        for reader, writer in pipes:
+            self.addCleanup(os.close, reader)
+            os.write(writer, b"\1")
+            os.close(writer)
+        before = [fcntl.fcntl(reader, fcntl.F_GETPIPE_SZ) for reader in readers]
+        names = " ".join(f"/dev/fd/{reader}" for reader in readers)
+        self.assertEqual(self.folder.run(f"-t uint8 -m {names}", pass_fds=readers).output, b"\1" * 100)
+        after = [fcntl.fcntl(reader, fcntl.F_GETPIPE_SZ) for reader in readers]
+        self.assertLessEqual(sum(after), max(sum(before), 4 << 20))
