@@ -29,6 +29,8 @@ void die_by(int signal_number) {
   sigaddset(&only, signal_number);
   pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
   std::raise(signal_number);
+  // Linux drops such a signal for a container's first process. This is the status that a shell would show.
+  ::_exit(128 + signal_number);
 }
 
 }  // namespace

@@ -3,10 +3,12 @@
 import fcntl
 import io
 import os
+import signal
 import subprocess
+from pathlib import Path
 
 import numpy as np
-from support import Case
+from support import PROGRAM, Case
 
 
 class Pipes(Case):
@@ -69,3 +71,15 @@ class Pipes(Case):
         self.assertEqual(self.folder.run(f"-t uint8 -m {names}", pass_fds=readers).output, b"\1" * 100)
         after = [fcntl.fcntl(reader, fcntl.F_GETPIPE_SZ) for reader in readers]
         self.assertLessEqual(sum(after), max(sum(before), 4 << 20))
+
+    def test_a_containers_first_process_ends_on_a_signal(self):
+        isolate = "--map-root-user --pid --fork --kill-child"
+        if self.folder.run(f"{isolate} true", program="unshare").status != 0:
+            self.skipTest("no PID namespaces here")
+        for number in (signal.SIGTERM, signal.SIGINT):
+            job = self.folder.start(f"{isolate} {PROGRAM} -t u64 -o out", program="unshare", stdin=subprocess.PIPE)
+            job.stdin.write(self.GIVEN)  # More than a pipe holds, so the program has started.
+            job.stdin.flush()
+            os.kill(int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text()), number)
+            self.assertEqual(self.folder.finish(job).status, 128 + number)
+            self.assert_untouched()
