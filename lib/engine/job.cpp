@@ -64,7 +64,7 @@ Job::Job(const Options& options, const std::string& output_path, std::uint64_t u
 }
 
 SpoolMaker Job::spool_maker() {
-  return [this] { return temp_.make_file(); };
+  return [this] { return std::make_unique<Spool>(temp_); };
 }
 
 void Job::begin_phase(std::string_view name, std::optional<std::uint64_t> bytes) {

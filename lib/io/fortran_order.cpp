@@ -32,8 +32,8 @@ void spread(const std::byte* from, std::size_t size, std::size_t count, std::byt
 
 }  // namespace
 
-void read_fortran_rows(const File& file, std::uint64_t offset, const Dtype& row, std::uint64_t rows_in_file,
-                       std::uint64_t first_row, Bytes buffer) {
+void read_fortran_rows(const ReadAt& read_at, std::uint64_t offset, const Dtype& row,
+                       std::uint64_t rows_in_file, std::uint64_t first_row, Bytes buffer) {
   const std::size_t element = row.element_size();
   const std::size_t columns = row.elements();
   const std::size_t row_size = element * columns;
@@ -47,8 +47,8 @@ void read_fortran_rows(const File& file, std::uint64_t offset, const Dtype& row,
         column_size - wanted > cheap_gap ? 1 : 1 + (scratch.size() - wanted) / column_size;
     for (std::size_t first = 0; first < columns; first += together) {
       const std::size_t taken = std::min(together, columns - first);
-      file.read_at({scratch.data(), (taken - 1) * column_size + wanted},
-                   offset + first * column_size + (first_row + done) * element);
+      read_at({scratch.data(), (taken - 1) * column_size + wanted},
+              offset + first * column_size + (first_row + done) * element);
       for (std::size_t i = 0; i < taken; ++i) {
         std::byte* to = &buffer[done * row_size + place_in_row(row.shapes.back(), first + i) * element];
         spread(&scratch[i * column_size], element, count, to, row_size);

@@ -8,14 +8,15 @@
 #include <vector>
 
 #include "io/file.hpp"
+#include "io/spool.hpp"
 #include "io/stream.hpp"
 #include "record/file_format.hpp"
 #include "vastsort/vastsort.hpp"
 
 namespace vastsort {
 
-/// Makes a nameless temporary file, for input that cannot be read in the order in which it arrives.
-using SpoolMaker = std::function<File()>;
+/// Makes room for input that cannot be read in the order in which it arrives.
+using SpoolMaker = std::function<std::unique_ptr<Spool>()>;
 
 class InputSet {
  public:

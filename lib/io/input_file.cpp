@@ -123,7 +123,8 @@ void InputFile::read_at(std::uint64_t first_record, Bytes buffer) const {
   const std::optional<Dtype>& row = context_->headers.format().npy;
   const auto read = [&](const File& file) {
     if (row && fortran_order_)
-      return read_fortran_rows(file, data_offset_, *row, records, first_record, buffer);
+      return read_fortran_rows(std::bind_front(&File::read_at, &file), data_offset_, *row, records,
+                               first_record, buffer);
     file.read_at(buffer, data_offset_ + first_record * record_size());
   };
   const bool more_to_read = buffer.size() < records * record_size();
@@ -220,13 +221,9 @@ std::size_t InputFile::read_arrived(Bytes buffer) {
 }
 
 void InputFile::spool() {
-  const File& spool = stream_->spool.emplace(context_->make_spool());
+  stream_->spool = context_->make_spool();
   std::vector<std::byte> buffer(spool_buffer_size);
-  for (std::uint64_t offset = 0; has_more_bytes();) {
-    const std::size_t got = read_bytes(buffer);
-    spool.write_at({buffer.data(), got}, offset);
-    offset += got;
-  }
+  while (has_more_bytes()) stream_->spool->append({buffer.data(), read_bytes(buffer)});
   stream_->bytes_read = 0;
 }
 
@@ -240,7 +237,8 @@ std::size_t InputFile::read_stream(Bytes buffer) {
   const std::uint64_t rows = stream.contents.records.value_or(0);
   const std::uint64_t done = stream.bytes_read / size;
   const std::size_t count = std::min<std::uint64_t>(buffer.size() / size, rows - done);
-  read_fortran_rows(*stream.spool, 0, *row, rows, done, buffer.first(count * size));
+  read_fortran_rows(std::bind_front(&Spool::read_at, stream.spool.get()), 0, *row, rows, done,
+                    buffer.first(count * size));
   stream.bytes_read += count * size;
   if (done + count == rows) stream.spool.reset();
   return count;

@@ -67,8 +67,8 @@ class InputFile {
     std::optional<File> file{};  // Closed at the end.
     bool started = false;
     Contents contents{};
-    std::uint64_t bytes_read = 0;  // After the header.
-    std::optional<File> spool{};   // An array in Fortran order, whole.
+    std::uint64_t bytes_read = 0;    // After the header.
+    std::unique_ptr<Spool> spool{};  // An array in Fortran order, whole.
   };
 
   std::size_t record_size() const { return context_->headers.format().layout.record_size; }

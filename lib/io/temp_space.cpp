@@ -159,9 +159,4 @@ void TempSpace::give_back(Extent extent) const {
               extent.offset, whole_blocks(extent.size));
 }
 
-File TempSpace::make_file() {
-  choose_directories();
-  return create_in(directories_[next_directory_++ % directories_.size()]);
-}
-
 }  // namespace vastsort

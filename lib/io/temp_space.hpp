@@ -38,9 +38,6 @@ class TempSpace {
   void give_back(Extent extent) const;
   const std::string& name_of(Extent extent) const { return slots_[extent.file].file.name(); }
 
-  /// A file of the caller's own.
-  File make_file();
-
   std::uint64_t bytes_written() const { return bytes_written_; }
 
  private:

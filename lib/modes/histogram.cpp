@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <array>
-#include <atomic>
 
 #include "cpu/classifier.hpp"
 #include "modes/lanes.hpp"
@@ -17,28 +16,28 @@ constexpr std::size_t device_slot_bytes = 4 << 20;
 /// The numbers from a pipe, kept for a second pass.
 class SpooledNumbers final : public Source {
  public:
-  SpooledNumbers(File file, std::size_t size) : file_(std::move(file)), size_(size) {}
+  SpooledNumbers(TempSpace& space, std::size_t size) : spool_(space), size_(size) {}
 
   /// Thread-safe. The numbers' order does not matter.
-  void add(const std::byte* numbers, std::size_t count) {
-    file_.write_at({numbers, count * size_}, added_.fetch_add(count) * size_);
-  }
+  void add(const std::byte* numbers, std::size_t count) { spool_.append({numbers, count * size_}); }
 
   std::size_t record_size() const override { return size_; }
-  std::optional<std::uint64_t> records() const override { return added_.load(); }
-  bool at_end() override { return claimed_ == added_; }
+  std::optional<std::uint64_t> records() const override { return added(); }
+  bool at_end() override { return claimed_ == added(); }
 
   Claim claim(Bytes buffer) override {
-    const std::size_t count = std::min<std::uint64_t>(buffer.size() / size_, added_ - claimed_);
+    const std::size_t count = std::min<std::uint64_t>(buffer.size() / size_, added() - claimed_);
     const std::uint64_t offset = claimed_ * size_;
+    if (count == 0) return {};
     claimed_ += count;
-    return {count, [this, offset, wanted = buffer.first(count * size_)] { file_.read_at(wanted, offset); }};
+    return {count, [this, offset, wanted = buffer.first(count * size_)] { spool_.read_at(wanted, offset); }};
   }
 
  private:
-  File file_;
+  std::uint64_t added() const { return spool_.size() / size_; }
+
+  Spool spool_;
   std::size_t size_;
-  std::atomic<std::uint64_t> added_ = 0;
   std::uint64_t claimed_ = 0;
 };
 
@@ -156,14 +155,13 @@ Stats histogram_files(const std::vector<std::string>& inputs, const HistogramReq
   const NumberLine line(input_set.format().layout);
   std::unique_ptr<SpooledNumbers> spool;
   if (!request.range && !input_set.is_rereadable()) {
-    spool = std::make_unique<SpooledNumbers>(job.spool_maker()(), line.order().record_size());
+    spool = std::make_unique<SpooledNumbers>(job.temp(), line.order().record_size());
   }
   const Range range =
       request.range ? *request.range : find_range({job, line, *input_set.open_all()}, spool.get());
   histogram.edges = line.edges(range, request.bins);
   histogram.single_precision = line.is_single_precision();
 
-  const std::uint64_t spooled_bytes = spool ? bytes_in(*spool).value_or(0) : 0;
   const std::unique_ptr<Source> source = spool ? std::move(spool) : input_set.open_all();
   job.begin_phase("counting", bytes_in(*source));
   const bool on_cpu = job.device() == "auto" || job.device() == "cpu";
@@ -177,9 +175,7 @@ Stats histogram_files(const std::vector<std::string>& inputs, const HistogramReq
   histogram.above = counts[request.bins + 2];
   histogram.positive_infinities = counts[request.bins + 3];
   histogram.nans = counts[request.bins + 4];
-  Stats stats = job.finish();
-  stats.temp_bytes += spooled_bytes;
-  return stats;
+  return job.finish();
 }
 
 }  // namespace vastsort

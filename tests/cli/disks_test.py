@@ -65,6 +65,15 @@ class Disks(Case):
                 self.folder.run(f"{self.SPILL} -T more in -o out", shim=self.disk(room, "more"))
             )
 
+    def test_a_spooled_pipe_goes_on_to_the_next_directory(self):
+        (self.folder.path / "more").mkdir()
+        np.save(self.folder.path / "columns.npy", np.asfortranarray(self.KEYS.reshape(-1, 3)))
+        for words, name in (("-t u64 --histogram", "in"), ("--dump", "columns.npy")):
+            shim = self.disk(MIB // 2, "temp")
+            outcome = self.folder.run(f"{words} -T temp -T more", self.folder.read(name), shim=shim)
+            self.assert_done(outcome)
+            self.assert_same(outcome.output, self.folder.run(f"{words} {name}").output)
+
     def test_compression_saves_space(self):
         keys = self.KEYS % 1000
         self.folder.write("in", keys)

@@ -37,8 +37,9 @@ std::string read_all(Source& source, std::size_t buffer_size = 1000) {
   return all;
 }
 
-File make_spool() {
-  return {::open("/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600), "a spool"};
+std::unique_ptr<Spool> make_spool() {
+  static TempSpace space({"/tmp"}, {}, 1);
+  return std::make_unique<Spool>(space);
 }
 
 std::string read_all(const Paths& paths, const Options& options, std::size_t buffer_size = 1000) {
