@@ -42,6 +42,11 @@ void read_memory(const fs::path& group, bool version_2, GroupLimits& limits) {
     for (const std::string cache : {"active_file", "inactive_file"}) {
       used = less(used, read_number(group / "memory.stat", version_2 ? cache : "total_" + cache).value_or(0));
     }
+    // Cached inodes and directory entries are given up like file pages. Version 1 counts them only among
+    // the kernel's other memory, which is little beside them.
+    const auto slab = version_2 ? read_number(group / "memory.stat", "slab_reclaimable")
+                                : read_number(group / "memory.kmem.usage_in_bytes");
+    used = less(used, slab.value_or(0));
     tighten(limits.memory, less(*limit, used));
   }
 }

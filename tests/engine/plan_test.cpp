@@ -158,3 +158,17 @@ TEST_CASE("a container's group is at the root of its mount") {
   CHECK(groups.limits().memory == 2048U);
   CHECK(!MadeUpGroups("").limits().memory);
 }
+
+TEST_CASE("a cgroup's reclaimable slab is free memory") {
+  const MadeUpGroups unified("0::/\n");
+  unified.set("memory.max", "1000");
+  unified.set("memory.current", "990");
+  unified.set("memory.stat", "anon 40\nslab_reclaimable 900\nslab_unreclaimable 50\nslab 950");
+  CHECK(unified.limits().memory == 910U);
+
+  const MadeUpGroups older("4:memory:/\n");
+  older.set("memory/memory.limit_in_bytes", "1000");
+  older.set("memory/memory.usage_in_bytes", "990");
+  older.set("memory/memory.kmem.usage_in_bytes", "950");
+  CHECK(older.limits().memory == 960U);
+}
