@@ -214,6 +214,40 @@ class AtomicOutput : public OutputFile {
   FileWriter writer_;
 };
 
+bool has_attribute(const fs::path& path, std::uint64_t attribute) {
+  struct statx status {};
+  return ::statx(AT_FDCWD, path.c_str(), 0, 0, &status) == 0 && (status.stx_attributes & attribute) != 0;
+}
+
+/// In a sticky directory, only the owner of the file or of the directory may rename over a file.
+bool is_held_by_sticky_bit(const fs::path& path) {
+  struct stat directory {};
+  if (::stat(directory_of(path).c_str(), &directory) != 0 || (directory.st_mode & S_ISVTX) == 0 ||
+      directory.st_uid == ::geteuid()) {
+    return false;
+  }
+  // O_NOATIME asks for the same right as the rename does: to own the file, or CAP_FOWNER.
+  for (const int access : {O_RDONLY, O_WRONLY}) {
+    const int descriptor = ::open(path.c_str(), access | O_NOATIME | O_CLOEXEC);
+    const int error_number = descriptor < 0 ? errno : 0;
+    const File opened(descriptor, "");
+    if (error_number != EACCES) return error_number == EPERM;
+  }
+  return false;
+}
+
+/// Finds now what would make the last rename fail.
+void require_replaceable(const fs::path& path, const std::string& name) {
+  const auto refuse = [&](std::string_view obstacle) {
+    fail("cannot replace {}, as {}; give -o another name, and copy the result over it", name, obstacle);
+  };
+  if (has_attribute(path, STATX_ATTR_MOUNT_ROOT)) refuse("it is a mount point");
+  if (has_attribute(path, STATX_ATTR_APPEND) || has_attribute(directory_of(path), STATX_ATTR_APPEND)) {
+    refuse("it or its directory is append-only");
+  }
+  if (is_held_by_sticky_bit(path)) refuse("it is another user's file in a sticky directory");
+}
+
 int duplicate_inherited(int descriptor) {
   // Every descriptor of our own is close-on-exec; an inherited one cannot be.
   if (::fcntl(descriptor, F_GETFD) != 0 && descriptor != STDOUT_FILENO) {
@@ -251,6 +285,7 @@ std::unique_ptr<OutputFile> open_output(const std::string& path, bool binary, bo
     const bool replaces = ::faccessat(AT_FDCWD, target.path.c_str(), W_OK, AT_EACCESS) == 0;
     const int error_number = errno;
     if (!replaces && error_number != ENOENT) throw FileError("cannot write " + name, error_number);
+    if (replaces) require_replaceable(target.path, name);
     return std::make_unique<AtomicOutput>(target.path, name, replaces, sync);
   }
   const int descriptor = target.inherited

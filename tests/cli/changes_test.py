@@ -3,7 +3,7 @@
 import os
 
 import numpy as np
-from support import OLD, Case
+from support import OLD, PROGRAM, Case, as_root
 
 
 class Changes(Case):
@@ -77,3 +77,21 @@ class Changes(Case):
                     outcome = self.folder.run(f"-t u64 {report} {files}", stdin=redirected)
                 self.assert_refused(outcome, report, "overwrite")
                 self.assert_same(self.folder.read("in"), self.GIVEN)
+
+    @as_root
+    def test_a_sticky_directory_is_found_before_the_work(self):
+        user = self.as_another_user()
+        self.folder.path.chmod(0o1777)
+        for mode in (0o666, 0o622):
+            (self.folder.path / "out").chmod(mode)
+            # The work would find the partial record first.
+            self.assert_refused(self.folder.run("-t u64 -o out", bytes(9), **user), "'out'", "sticky")
+        os.chown(self.folder.path / "out", user["user"], -1)
+        self.assert_sorted(self.folder.run("-t u64 in -o out", **user))
+
+    def test_a_mount_point_is_found_before_the_work(self):
+        self.folder.write("script", f"mount --bind in out && exec {PROGRAM} -t u64 -o out".encode())
+        outcome = self.folder.run("--map-root-user --mount sh script", bytes(9), program="unshare")
+        if outcome.message.startswith(("unshare:", "mount:")):
+            self.skipTest("no mount namespaces here")
+        self.assert_refused(outcome, "'out'", "mount point")
