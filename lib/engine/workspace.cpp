@@ -7,7 +7,7 @@ namespace vastsort {
 Demand demand_of(const Job& job, const Shape& shape, std::optional<std::uint64_t> records,
                  std::size_t line_size) {
   constexpr std::size_t least_records = 8;
-  if (job.stats().buffer_size < least_records * shape.input_size) {
+  if (records != 0U && job.stats().buffer_size < least_records * shape.input_size) {
     fail("the buffer size (-S) must hold at least {} records: {}, not {}", least_records,
          format_size(least_records * shape.input_size), format_size(job.stats().buffer_size));
   }

@@ -125,6 +125,7 @@ InputSet::InputSet(const std::vector<std::string>& paths, const Options& options
   if (options.merge && !fifos.empty()) state_->context.pipes_at_once = fifos.size();
   files[0].examine();
   files[0].start_stream();
+  if (files.size() == 1) files[0].settle_if_empty();
   for (InputFile& file : std::span(files).subspan(1)) file.examine();
 }
 

@@ -150,6 +150,10 @@ void InputFile::start_stream() {
   stream_->started = true;
 }
 
+void InputFile::settle_if_empty() {
+  if (!records_ && stream_->contents.records == 0U && !has_more_bytes()) treat_as_empty();
+}
+
 /// Whether bytes remain. At the end, checks the length and closes the stream.
 bool InputFile::has_more_bytes() {
   Stream& stream = *stream_;

@@ -55,6 +55,9 @@ class InputFile {
   /// Opens a stream and reads its header, unless that has been done.
   void start_stream();
 
+  /// Once a stream has started: if its header declares no records, checks that and makes records() known.
+  void settle_if_empty();
+
   /// Returns the number of records read, which is less than fit only at the end or in a merge.
   std::size_t read_stream(Bytes buffer);
   bool stream_has_ended();

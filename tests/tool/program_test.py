@@ -79,6 +79,13 @@ class Arrays(unittest.TestCase):
         recounted = np.array([(*row, 1) for row in indexed[:1]], [*indexed.dtype.descr, ("count_", "u8")])
         self.gives(recounted, "--count", given=saved(indexed[:1]))
 
+    def test_an_empty_array_of_wide_rows_needs_no_memory(self):
+        empty = saved(np.zeros((0, 1 << 17), "u8"))
+        with tempfile.NamedTemporaryFile(buffering=0) as file:
+            file.write(empty)
+            for words in ([], [file.name], ["-u", file.name], ["--limit", 1], ["-m", file.name, file.name]):
+                self.assertEqual(output("-S1M", *words, given=empty), empty)
+
     def test_several_inputs_become_one_array(self):
         parts = RANDOM.integers(0, 99, (2, 50, 1), dtype="u2")
         with tempfile.NamedTemporaryFile(buffering=0) as file:
