@@ -14,9 +14,9 @@ using Dimensions = std::vector<std::uint64_t>;
 
 /// A scalar or a structure, perhaps repeated, perhaps itself a member of a structure.
 struct Dtype {
-  std::string name{};  // UTF-8. Empty for padding.
-  std::optional<std::string> title{};
-  std::string code{};  // As "<i4". Empty for a structure.
+  std::string name{};                  // UTF-8. Empty for padding.
+  std::optional<std::string> title{};  // As a Python literal, since it may be any object.
+  std::string code{};                  // As "<i4". Empty for a structure.
   Type type{};
   std::vector<Dtype> members{};
   std::vector<Dimensions> shapes{};  // Of sub-arrays, innermost first.

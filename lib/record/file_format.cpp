@@ -7,6 +7,7 @@
 #include "record/message.hpp"
 #include "record/npy_header.hpp"
 #include "record/output_name.hpp"
+#include "record/python_literal.hpp"
 #include "record/text_lines.hpp"
 #include "record/value.hpp"
 
@@ -37,7 +38,9 @@ Dtype output_row(const InputFormat& input, const Options& options) {
   if (!row.code.empty() || !row.shapes.empty())
     row = {.members = {named(row, options.index ? "index" : "key")}};
   std::string name = "count";
-  const auto is_taken = [&](const Dtype& member) { return member.name == name || member.title == name; };
+  const auto is_taken = [&](const Dtype& member) {
+    return member.name == name || member.title == python_string(name);
+  };
   while (std::ranges::any_of(row.members, is_taken)) name += '_';
   row.members.push_back(named(dtype_of(u64_type), name));
   return row;

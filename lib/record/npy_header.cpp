@@ -42,7 +42,7 @@ Dtype read_member(PythonReader& reader, unsigned depth) {
   reader.expect("(");
   std::optional<std::string> title;
   if (reader.accept("(")) {
-    title = reader.string();
+    title = reader.literal();
     reader.expect(",");
   }
   std::string name = reader.string();
@@ -111,7 +111,7 @@ std::string dtype_text(const Dtype& dtype) {
   std::string text;
   for (const Dtype& member : dtype.members) {
     std::string name = python_string(member.name);
-    if (member.title) name = fmt::format("({}, {})", python_string(*member.title), name);
+    if (member.title) name = fmt::format("({}, {})", *member.title, name);
     text += fmt::format("{}({}, {}{})", text.empty() ? "" : ", ", name, dtype_text(member),
                         member.shapes.empty() ? "" : ", " + shape_text(member.shapes.back()));
   }

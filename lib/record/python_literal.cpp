@@ -47,13 +47,36 @@ std::string PythonReader::string() {
     if (letter == close) return text;
     if (letter == '\\') {
       read_escape(text);
-    } else if (is_utf8_) {
-      text += letter;
     } else {
-      append_utf8(static_cast<unsigned char>(letter), text);
+      append_letter(letter, text);
     }
   }
   fail_to_find("the end of a string");
+}
+
+std::string PythonReader::literal() {
+  if (next_is("'") || next_is("\"") || next_is("u'") || next_is("u\"")) return python_string(string());
+  const std::size_t start = at_;
+  for (std::size_t depth = 0; depth > 0 || !next_is(",");) {
+    if (next_is("'") || next_is("\"")) {
+      string();
+      continue;
+    }
+    if (at_ == text_.size()) fail_to_find("the end of a title");
+    if (std::string_view("([{").find(text_[at_]) != std::string_view::npos) ++depth;
+    if (std::string_view(")]}").find(text_[at_]) != std::string_view::npos && depth-- == 0)
+      fail_to_find("','");
+    ++at_;
+  }
+  if (at_ == start) fail_to_find("a title");
+  std::string source;
+  for (const char letter : text_.substr(start, at_ - start)) append_letter(letter, source);
+  return source;
+}
+
+void PythonReader::append_letter(char letter, std::string& text) const {
+  if (is_utf8_) return text.push_back(letter);
+  append_utf8(static_cast<unsigned char>(letter), text);
 }
 
 void PythonReader::read_escape(std::string& text) {

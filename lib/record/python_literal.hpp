@@ -29,9 +29,13 @@ class PythonReader {
   std::uint64_t natural_number();
   std::string string();  // As UTF-8.
 
+  /// The source of any item of a tuple, as UTF-8. A string is spelled as python_string() does.
+  std::string literal();
+
   [[noreturn]] void fail_to_find(std::string_view expected) const;
 
  private:
+  void append_letter(char letter, std::string& text) const;
   void read_escape(std::string& text);
 
   std::string_view text_;

@@ -52,6 +52,7 @@ class Arrays(unittest.TestCase):
             np.dtype({"names": ["k"], "formats": ["i2"], "offsets": [3], "itemsize": 9}),
             np.dtype([("n", [("x", "u2", (2, 3)), ("y", [("z", "S3")])], (2,)), key]),
             np.dtype([(("A title", "t"), "u4"), key, ("nested", ("i2", (2,)), (3,)), ("none", "u1", (0,))]),
+            np.dtype([((7, "a"), "u1"), (((1.5, "é,)", None), "b"), "u1"), ((b"\xff", "c"), "u1"), key]),
             np.dtype([("größe", "u1"), ("it's \"\\\n\x7f", "u1"), key]),
             np.dtype([("価格😀", "u1"), key, ("when", "m8[10us]"), ("void", "V3")]),
         ]:
