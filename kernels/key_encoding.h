@@ -15,10 +15,14 @@ using KeyBits = std::uint64_t;
 enum AtomKind {
   ATOM_UNSIGNED,
   ATOM_SIGNED,
-  ATOM_FLOAT,    // IEEE 754, of 2, 4 or 8 bytes.
-  ATOM_BFLOAT,   // The top half of an IEEE single.
-  ATOM_TIME,     // Signed, but the lowest value is NaT and comes last.
-  ATOM_NAN_FLAG  // Whether an IEEE float is NaN: complex numbers order by that first.
+  ATOM_FLOAT,   // IEEE 754, of 2, 4 or 8 bytes.
+  ATOM_BFLOAT,  // The top half of an IEEE single.
+  ATOM_TIME,    // Signed, but the lowest value is NaT and comes last.
+  // The rest lose too much to be decoded into a record.
+  ATOM_NAN_FLAG,  // Whether an IEEE float is NaN: complex numbers order by that first.
+  ATOM_BOOLEAN,   // Any byte but zero is true.
+  ATOM_REAL,      // An IEEE float that counts as NaN if the one after it is.
+  ATOM_IMAGINARY  // The same, for the one before it.
 };
 
 // One to eight bytes of a record. Any key is a sequence of atoms, most significant first.
@@ -57,6 +61,19 @@ KEY_FUNCTION KeyBits atom_swap(KeyAtom atom, KeyBits bits) {
   return bits >> (64 - 8 * atom.size);
 }
 
+KEY_FUNCTION bool atom_has_partner(KeyAtom atom) {
+  return atom.kind == ATOM_REAL || atom.kind == ATOM_IMAGINARY;
+}
+
+KEY_FUNCTION unsigned int atom_partner_offset(KeyAtom atom) {
+  return atom.kind == ATOM_REAL ? atom.offset + atom.size : atom.offset - atom.size;
+}
+
+// The stored bytes that stand for an atom with a partner.
+KEY_FUNCTION KeyBits atom_beside(KeyAtom atom, KeyBits stored, KeyBits partner) {
+  return (atom_swap(atom, partner) & (atom_sign(atom) - 1)) > atom_infinity(atom) ? partner : stored;
+}
+
 // `stored` is the atom's bytes, read as a little-endian integer. Both zeros share a code, as do all NaNs.
 KEY_FUNCTION KeyBits encode_atom(KeyAtom atom, KeyBits stored) {
   const KeyBits bits = atom_swap(atom, stored);
@@ -65,6 +82,7 @@ KEY_FUNCTION KeyBits encode_atom(KeyAtom atom, KeyBits stored) {
   const KeyBits flip = atom.descending ? mask : 0;
   if (atom.kind == ATOM_UNSIGNED) return bits ^ flip;
   if (atom.kind == ATOM_SIGNED) return bits ^ sign ^ flip;
+  if (atom.kind == ATOM_BOOLEAN) return (bits != 0 ? 1 : 0) ^ flip;
   if (atom.kind == ATOM_TIME) return atom.descending ? bits ^ sign ^ flip : ((bits ^ sign) - 1) & mask;
   const KeyBits magnitude = bits & (sign - 1);
   if (atom.kind == ATOM_NAN_FLAG) return magnitude > atom_infinity(atom) ? 1 : 0;
@@ -78,7 +96,7 @@ KEY_FUNCTION KeyBits decode_atom(KeyAtom atom, KeyBits code) {
   const KeyBits mask = atom_mask(atom);
   const KeyBits sign = atom_sign(atom);
   const KeyBits rising = atom.descending ? code ^ mask : code;
-  if (atom.kind == ATOM_UNSIGNED) return atom_swap(atom, rising);
+  if (atom.kind == ATOM_UNSIGNED || atom.kind == ATOM_BOOLEAN) return atom_swap(atom, rising);
   if (atom.kind == ATOM_SIGNED) return atom_swap(atom, rising ^ sign);
   if (atom.kind == ATOM_TIME) return atom_swap(atom, (atom.descending ? rising : (rising + 1) & mask) ^ sign);
   const KeyBits quiet_nan = atom_infinity(atom) | atom_infinity(atom) >> 1;

@@ -1,9 +1,17 @@
 // Between records of any layout and the words and indices that stand for them.
 // A key is read as the bytes of its atoms' codes; a key position is 8 * atom + byte.
 
-INLINE KeyBits atom_code(KeyAtom atom, global const uchar* record) {
+INLINE KeyBits stored_bits(global const uchar* bytes, uint size) {
   KeyBits stored = 0;
-  for (uint i = 0; i < atom.size; ++i) stored |= (KeyBits)record[atom.offset + i] << 8 * i;
+  for (uint i = 0; i < size; ++i) stored |= (KeyBits)bytes[i] << 8 * i;
+  return stored;
+}
+
+INLINE KeyBits atom_code(KeyAtom atom, global const uchar* record) {
+  KeyBits stored = stored_bits(record + atom.offset, atom.size);
+  if (atom_has_partner(atom)) {
+    stored = atom_beside(atom, stored, stored_bits(record + atom_partner_offset(atom), atom.size));
+  }
   return encode_atom(atom, stored);
 }
 

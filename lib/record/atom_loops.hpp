@@ -16,7 +16,7 @@ inline constexpr std::size_t word_batch = 512;
 }
 
 /// The atom's bytes as a little-endian integer. Reads no byte outside the atom.
-[[gnu::always_inline]] inline KeyBits load_atom(KeyAtom atom, const std::byte* record) {
+[[gnu::always_inline]] inline KeyBits load_own_bytes(KeyAtom atom, const std::byte* record) {
   const auto load = [&]<class Part>(Part part, unsigned at) {
     std::memcpy(&part, record + atom.offset + at, sizeof part);
     return KeyBits{part} << 8 * at;
@@ -25,6 +25,15 @@ inline constexpr std::size_t word_batch = 512;
   if (atom.size >= 4) return load(std::uint32_t{}, 0) | load(std::uint32_t{}, atom.size - 4U);
   if (atom.size >= 2) return load(std::uint16_t{}, 0) | load(std::uint16_t{}, atom.size - 2U);
   return load(std::uint8_t{}, 0);
+}
+
+/// What encode_atom takes.
+[[gnu::always_inline]] inline KeyBits load_atom(KeyAtom atom, const std::byte* record) {
+  const KeyBits stored = load_own_bytes(atom, record);
+  if (!atom_has_partner(atom)) [[likely]]
+    return stored;
+  atom.offset = atom_partner_offset(atom);
+  return atom_beside(atom, stored, load_own_bytes(atom, record));
 }
 
 [[gnu::always_inline]] inline Word append_code(Word word, KeyAtom atom, KeyBits code) {

@@ -15,14 +15,16 @@ static_assert(std::endian::native == std::endian::little, "atoms are loaded as l
 
 class AtomList {
  public:
-  void add_value(std::uint32_t offset, Type type, bool descending) {
+  void add_value(std::uint32_t offset, const Key& key) {
+    const Type type = key.type;
     const bool big = type.big_endian;
     const auto add = [&](AtomKind kind, std::uint32_t skip, std::uint32_t size, bool big_endian) {
       append({offset + skip, static_cast<unsigned char>(size), static_cast<unsigned char>(kind),
-              big_endian || size == 1, descending});
+              big_endian || size == 1, key.descending});
     };
     switch (type.kind) {
       case Kind::boolean:
+        return add(ATOM_BOOLEAN, 0, 1, big);
       case Kind::unsigned_integer:
       case Kind::signed_integer: {
         const AtomKind top = type.kind == Kind::signed_integer ? ATOM_SIGNED : ATOM_UNSIGNED;
@@ -37,6 +39,10 @@ class AtomList {
       case Kind::time:
         return add(ATOM_TIME, 0, type.size, big);
       case Kind::complex:
+        if (key.merges_nans) {
+          add(ATOM_REAL, 0, type.size / 2, big);
+          return add(ATOM_IMAGINARY, type.size / 2, type.size / 2, big);
+        }
         for (const AtomKind kind : {ATOM_NAN_FLAG, ATOM_FLOAT}) {
           add(kind, 0, type.size / 2, big);
           add(kind, type.size / 2, type.size / 2, big);
@@ -84,7 +90,7 @@ bool tile_the_record(std::span<const KeyAtom> atoms, std::size_t record_size) {
   unsigned covered = 0;
   for (const KeyAtom atom : atoms) {
     const unsigned bytes = ((1U << atom.size) - 1) << atom.offset;
-    if (atom.kind == ATOM_NAN_FLAG || (covered & bytes) != 0) return false;
+    if (atom.kind >= ATOM_NAN_FLAG || (covered & bytes) != 0) return false;
     covered |= bytes;
   }
   return covered == (1U << record_size) - 1;
@@ -101,7 +107,7 @@ KeyOrder::KeyOrder(std::size_t record_size, std::span<const Key> keys) : record_
   AtomList list;
   for (const Key& key : keys) {
     for (std::uint32_t i = 0; i < key.count; ++i) {
-      list.add_value(key.offset + i * key.type.size, key.type, key.descending);
+      list.add_value(key.offset + i * key.type.size, key);
     }
   }
   const auto tables = std::make_shared<Tables>(Tables{list.take(), {0}});

@@ -49,6 +49,7 @@ struct Key {
   Type type{};
   bool descending = false;
   std::uint32_t count = 1;
+  bool merges_nans = false;  // NumPy orders complex NaNs by their parts, but takes them all for one value.
   std::uint32_t end() const { return offset + count * type.size; }
 };
 

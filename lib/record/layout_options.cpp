@@ -251,7 +251,10 @@ Layout with_keys(Layout record, const Options& options) {
   record.sums = given_sums(record, options);
   if (record.fields.empty()) record.fields = fields_around_keys(record);
   if (options.keys.empty()) record.keys = default_keys(record);
-  for (Key& key : record.keys) key.descending = key.descending != options.reverse;
+  for (Key& key : record.keys) {
+    key.descending = key.descending != options.reverse;
+    key.merges_nans = options.unique || options.count || !options.sums.empty();
+  }
   return record;
 }
 

@@ -87,6 +87,19 @@ class Arrays(unittest.TestCase):
             for words in ([], [file.name], ["-u", file.name], ["--limit", 1], ["-m", file.name, file.name]):
                 self.assertEqual(output("-S1M", *words, given=empty), empty)
 
+    def test_true_is_one_value_and_so_is_a_complex_nan(self):
+        flags = saved(np.array([2, 0, 1, 255], "u1").view("?"))
+        parts = [(1, np.nan), (2, 1), (np.nan, 0), (np.nan, np.nan), (2, -0.0), (0, np.nan), (2, 0)]
+        for device in ("cpu", "opencl"):
+            counts = ("--count", "--index", "--to", "text", "--device", device)
+            self.assertEqual(output(*counts, given=flags), b"1\t1\n0\t3\n")
+            for dtype in ("<c8", ">c16"):
+                numbers = np.array([complex(*pair) for pair in parts], dtype)
+                self.assertEqual(output(*counts, given=saved(numbers)), b"4\t2\n1\t1\n0\t4\n")
+                self.assertEqual(output(*counts, "-r", given=saved(numbers)), b"1\t1\n4\t2\n0\t4\n")
+                order = np.argsort(numbers, kind="stable").astype("u8")
+                self.gives(order, "--index", "--device", device, given=saved(numbers))
+
     def test_several_inputs_become_one_array(self):
         parts = RANDOM.integers(0, 99, (2, 50, 1), dtype="u2")
         with tempfile.NamedTemporaryFile(buffering=0) as file:
