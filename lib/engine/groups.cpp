@@ -6,6 +6,7 @@
 #include "record/atom_loops.hpp"
 #include "record/message.hpp"
 #include "record/record_copy.hpp"
+#include "record/text_lines.hpp"
 #include "record/value.hpp"
 
 namespace vastsort {
@@ -127,8 +128,9 @@ ConstBytes finish_groups(const Shape& shape, ConstBytes groups, std::byte* to) {
     for (const std::byte* group = groups.data(); group != groups.data() + groups.size(); group += size) {
       if (load_u64(group + high_word_offset(shape, number)) == sign_word(field, load_low(field, group)))
         continue;
-      fail("--sum overflows the {}-bit field {}", 8 * field.type.size,
-           field.name.empty() ? fmt::format("at offset {}", field.offset) : quote(field.name));
+      fail("--sum overflows the {}-bit field {} for the key {}", 8 * field.type.size,
+           field.name.empty() ? fmt::format("at offset {}", field.offset) : quote(field.name),
+           describe_key(shape.input_keys, group));
     }
   }
   // The kept bytes end where the group's size starts, so the output record is one stretch of the group.

@@ -10,6 +10,7 @@ Shape::Shape(const Layout& layout, const Options& options)
       grouped(options.unique || options.count || !layout.sums.empty()),
       counted(options.count),
       sums(layout.sums),
+      input_keys(layout.keys),
       totals_offset(layout.record_size),
       limit(options.limit),
       verified(options.verify) {

@@ -41,7 +41,8 @@ struct Shape {
   bool grouped;
   bool counted;
   std::vector<Field> sums;
-  std::size_t totals_offset;  // Of a group's size and high words.
+  std::vector<Key> input_keys;  // For messages.
+  std::size_t totals_offset;    // Of a group's size and high words.
   std::optional<std::uint64_t> limit;
   bool verified;
 };

@@ -170,4 +170,14 @@ void TextLines::operator()(const std::byte* records, std::size_t count, std::str
   }
 }
 
+std::string describe_key(const std::vector<Key>& keys, const std::byte* record) {
+  constexpr std::size_t longest = 200;
+  std::string text;
+  for (const Key& key : keys) TextLines(key.end(), {{"", key.offset, key.type, key.count}})(record, 1, text);
+  if (!text.empty()) text.pop_back();
+  std::ranges::replace_if(
+      text, [](char letter) { return letter == '\t' || letter == '\n'; }, ',');
+  return fmt::format("({}{})", printable(text.substr(0, longest)), text.size() > longest ? "..." : "");
+}
+
 }  // namespace vastsort

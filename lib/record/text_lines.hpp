@@ -21,4 +21,7 @@ class TextLines {
   std::size_t longest_line_ = 0;
 };
 
+/// For messages: the values of a record's keys, in brackets.
+std::string describe_key(const std::vector<Key>& keys, const std::byte* record);
+
 }  // namespace vastsort

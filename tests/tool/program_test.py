@@ -157,6 +157,11 @@ class Process(unittest.TestCase):
                 self.fails(run(*words, stdout=full), "No space")
             self.assertEqual(run("-w1", "--stats", stderr=full).returncode, 2)
 
+    def test_an_overflowing_sum_names_its_key(self):
+        records = bytes([1, 1, 9, 255, 7, 200, 255, 7, 200])
+        done = run("--fields", "a:int8,b:uint8,n:uint8", "--sum", "n", given=records)
+        self.fails(done, r"'n' for the key \(-1,7\)")
+
     def test_a_missing_device_is_an_error_in_every_mode(self):
         for mode in ("--dump", "--checksum", "--histogram", "--generate=1"):
             self.fails(run("-tu64", mode, "--device", 999), "OpenCL")
