@@ -9,7 +9,7 @@ mpi_packages=(libopenmpi-dev openmpi-bin)
 peer_packages=(libips4o-dev libstxxl-dev)
 test_packages=(
   "${build_packages[@]}" "${mpi_packages[@]}" 'libcatch2-dev|catch2' pocl-opencl-icd oclgrind python3-numpy
-  mandoc zsh fish
+  mesa-opencl-icd mandoc zsh fish
 )
 
 # Succeeds if NAME, or one of NAME|NAME, is installed.

@@ -15,20 +15,20 @@
 
 // Counters are 16 bits wide, and atomics work on pairs of them.
 typedef union {
-  uint4 quads[GROUP * BIN_PAIRS / 4];
+  uint4 vectors[GROUP * BIN_PAIRS / 4];
   uint pairs[GROUP * BIN_PAIRS];
   ushort starts[BINS + 1];
 } Bins;
 
-#define OWN_QUAD(i) (local_id() * (BIN_PAIRS / 4) + (i))
+#define OWN_VECTOR(i) (local_id() * (BIN_PAIRS / 4) + (i))
 
 INLINE void clear_bins(local Bins* bins, local uint* comparisons) {
-  EACH (i, BIN_PAIRS / 4) bins->quads[i * GROUP + local_id()] = 0;
+  EACH (i, BIN_PAIRS / 4) bins->vectors[i * GROUP + local_id()] = 0;
   if (local_id() == 0) *comparisons = 0;
 }
 
-INLINE uint sum_quad(uint4 quad) {
-  return quad.x + quad.y + quad.z + quad.w;
+INLINE uint sum_of_four(uint4 four) {
+  return four.x + four.y + four.z + four.w;
 }
 
 // Multiplying a pair by this adds its lower half to its upper half.
@@ -52,24 +52,24 @@ INLINE void spread(const Item* items, uint* slots, int left, local Bins* bins, l
   }
   sync_group();
   uint own = 0;
-  EACH (i, BIN_PAIRS / 4) own += sum_quad(bins->quads[OWN_QUAD(i)]);
+  EACH (i, BIN_PAIRS / 4) own += sum_of_four(bins->vectors[OWN_VECTOR(i)]);
   own = own * CARRY_UP >> 16;
   if (own > 2 * ITEMS + 8) {  // Fewer cannot make a crowd.
     uint squares = 0;
     EACH (i, BIN_PAIRS / 4) {
-      const uint4 low = bins->quads[OWN_QUAD(i)] & 0xFFFF, high = bins->quads[OWN_QUAD(i)] >> 16;
-      squares += sum_quad(low * low + high * high);
+      const uint4 low = bins->vectors[OWN_VECTOR(i)] & 0xFFFF, high = bins->vectors[OWN_VECTOR(i)] >> 16;
+      squares += sum_of_four(low * low + high * high);
     }
     atomic_add(comparisons, squares);
   }
   uint start = group_scan(own, scratch) * CARRY_UP;
   EACH (i, BIN_PAIRS / 4) {
-    uint4 quad = bins->quads[OWN_QUAD(i)];
-    quad.x = scan_pair(quad.x, &start);
-    quad.y = scan_pair(quad.y, &start);
-    quad.z = scan_pair(quad.z, &start);
-    quad.w = scan_pair(quad.w, &start);
-    bins->quads[OWN_QUAD(i)] = quad;
+    uint4 four = bins->vectors[OWN_VECTOR(i)];
+    four.x = scan_pair(four.x, &start);
+    four.y = scan_pair(four.y, &start);
+    four.z = scan_pair(four.z, &start);
+    four.w = scan_pair(four.w, &start);
+    bins->vectors[OWN_VECTOR(i)] = four;
   }
   sync_group();
   EACH (i, ITEMS) slots[i] += bins->starts[slots[i] >> 16];
@@ -188,36 +188,33 @@ KERNEL bucket_leaves(global const Piece* leaves, global const Word* from_words,
       if (IS_PRESENT(i, left))
         store_item(to_words, to_indices, place, load_local_item(words, indices, place));
     }
-    return;
-  }
-  if (LANES > 1 && comparisons <= CROWDED * leaf.count) {
+  } else if (LANES > 1 && comparisons <= CROWDED * leaf.count) {
     store_in_order(leaf.count, ramp, by_index, &bins, words, indices, to_words, to_indices);
-    return;
-  }
-
-  const uint own = opaque(local_id());
-  const int own_left = leaf.count - own;
-  const uint index_shift = clz((most_index - least_index) | 1);
-  EACH (i, ITEMS) {
-    const uint place = IS_PRESENT(i, own_left) ? i * GROUP + own : min(own, leaf.count - 1);
-    items[i] = load_local_item(words, indices, place);
-    const uint bin = ramp_part(ramp, by_index ? items[i].index : items[i].word);
-    slots[i] = finer_bin(items[i], place, (items[i].index - least_index) << index_shift, bin, &bins, words);
-  }
-  sync_group();
-  clear_bins(&bins, &comparisons);
-  sync_group();
-  spread(items, slots, own_left, &bins, &comparisons, words, indices, scratch);
-  sync_group();
-  if (comparisons > OVERCROWDED * leaf.count) {
-    if (local_id() == 0) crowded_leaves[atomic_inc(&tally->crowded_leaves)] = leaf;
-    return;
-  }
-  EACH (i, ITEMS) {
-    if (!IS_PRESENT(i, own_left)) continue;
-    const uint start = bins.starts[slots[i] >> 16], end = bins.starts[(slots[i] >> 16) + 1];
-    const uint rank = count_before(start, end, items[i], slots[i] & 0xFFFF, words, indices);
-    store_item(to_words, to_indices, start + rank, items[i]);
+  } else {
+    const uint own = opaque(local_id());
+    const int own_left = leaf.count - own;
+    const uint index_shift = clz((most_index - least_index) | 1);
+    EACH (i, ITEMS) {
+      const uint place = IS_PRESENT(i, own_left) ? i * GROUP + own : min(own, leaf.count - 1);
+      items[i] = load_local_item(words, indices, place);
+      const uint bin = ramp_part(ramp, by_index ? items[i].index : items[i].word);
+      slots[i] = finer_bin(items[i], place, (items[i].index - least_index) << index_shift, bin, &bins, words);
+    }
+    sync_group();
+    clear_bins(&bins, &comparisons);
+    sync_group();
+    spread(items, slots, own_left, &bins, &comparisons, words, indices, scratch);
+    sync_group();
+    if (comparisons > OVERCROWDED * leaf.count) {
+      if (local_id() == 0) crowded_leaves[atomic_inc(&tally->crowded_leaves)] = leaf;
+    } else {
+      EACH (i, ITEMS) {
+        if (!IS_PRESENT(i, own_left)) continue;
+        const uint start = bins.starts[slots[i] >> 16], end = bins.starts[(slots[i] >> 16) + 1];
+        const uint rank = count_before(start, end, items[i], slots[i] & 0xFFFF, words, indices);
+        store_item(to_words, to_indices, start + rank, items[i]);
+      }
+    }
   }
 }
 

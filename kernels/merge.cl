@@ -22,13 +22,14 @@ KERNEL bucket_merge(global const Piece* merges, uint run, uint shortest, uint lo
   local uint paths[2];
   const Piece bucket = merges[get_group_id(0) / (longest / LEAF)];
   const uint offset = get_group_id(0) % (longest / LEAF) * LEAF;
-  if (bucket.count <= shortest || bucket.count > longest || offset >= bucket.count) return;
-  const uint size = min((uint)LEAF, bucket.count - offset);
+  // An idle group merges nothing, but meets every barrier.
+  const bool idle = bucket.count <= shortest || bucket.count > longest || offset >= bucket.count;
+  const uint size = idle ? 0 : min((uint)LEAF, bucket.count - offset);
   const uint pair = offset / (2 * run) * (2 * run);
   const uint left = bucket.start + pair, left_count = min(run, bucket.count - pair);
   const uint right = left + left_count, right_count = min(run, bucket.count - pair - left_count);
   for (uint end = local_id(); end < 2; end += GROUP) {
-    const uint rank = offset - pair + end * size;
+    const uint rank = idle ? 0 : offset - pair + end * size;
     FIND_PATH(path, FROM_GLOBAL, rank, left, left_count, right, right_count)
     paths[end] = path;
   }
@@ -45,6 +46,7 @@ KERNEL bucket_merge(global const Piece* merges, uint run, uint shortest, uint lo
   uint from_right = middle_place + first - from_left;
   Item items[ITEMS];
   EACH (i, ITEMS) {
+    if (idle) continue;
     const Item one = FROM_LOCAL(min(from_left, size - 1)), other = FROM_LOCAL(min(from_right, size - 1));
     const bool takes_right = from_left >= middle_place || (from_right < size && precedes(other, one));
     items[i] = takes_right ? other : one;

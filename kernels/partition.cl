@@ -98,71 +98,76 @@ KERNEL bucket_scatter(global const Piece* tiles, global const Split* splits, glo
   const Piece tile = tiles[get_group_id(0)];
   const Split split = splits[tile.segment];
   const size_t source = tile.start + local_id();
-  const int left = tile.count - local_id();
+  int left = tile.count - local_id();
 
   if (split.kind != SPLIT_BY_WORD) {
     const Word stored = words[tile.start];
     EACH_PRESENT(i, GROUP, left, new_words[source + i * GROUP] = stored)
   }
-  if (!HAS_INDEX && split.kind == COPY_BACK) return;
+  // A CPU goes through the barriers with no items, since its compiler has trouble with skipping them.
+  const bool is_done = !HAS_INDEX && split.kind == COPY_BACK;
+  if (LANES == 1 && is_done) left = 0;
+  if (LANES == 1 || !is_done) {
+    Word values[ITEMS];
+    load_values(values, split.kind, words, indices, source, left);
+    for (uint block = local_id(); block < BLOCKS; block += GROUP) blocks[block] = 0;
+    prepare_split(split, pivots, staged.tree, counters);
 
-  Word values[ITEMS];
-  load_values(values, split.kind, words, indices, source, left);
-  for (uint block = local_id(); block < BLOCKS; block += GROUP) blocks[block] = 0;
-  prepare_split(split, pivots, staged.tree, counters);
+    uint places[ITEMS];  // First buckets, then ranks as well, then places in `staged`.
+    find_buckets(places, values, left, split, staged.tree);
+    if (is_contended(places[0]) || is_contended(places[ITEMS - 1])) {
+      EACH (i, ITEMS) places[i] = take_rank(places[i], counters, true);
+    } else {
+      EACH (i, ITEMS) places[i] = take_rank(places[i], counters, false);
+    }
+    sync_group();
 
-  uint places[ITEMS];  // First buckets, then ranks as well, then places in `staged`.
-  find_buckets(places, values, left, split, staged.tree);
-  if (is_contended(places[0]) || is_contended(places[ITEMS - 1])) {
-    EACH (i, ITEMS) places[i] = take_rank(places[i], counters, true);
-  } else {
-    EACH (i, ITEMS) places[i] = take_rank(places[i], counters, false);
-  }
-  sync_group();
+    // One scan counts both the places, below, and the runs, above.
+    uint sizes[OWN_BUCKETS], targets[OWN_BUCKETS];
+    uint before = 0;
+    EACH_OWN_BUCKET (i, bucket) {
+      sizes[i] = counters[bucket];
+      targets[i] = 0;
+      if (sizes[i] == 0) continue;
+      if (bucket != PADDING_BUCKET) targets[i] = atomic_add(cursors + split.first_slot + bucket, sizes[i]);
+      before += sizes[i] + (1 << 16);
+    }
+    const uint own_before = before = group_scan(before, scratch);
+    EACH_OWN_BUCKET (i, bucket) {
+      if (sizes[i] == 0) continue;
+      const uint start = counters[bucket] = before & 0xFFFF;
+      before += sizes[i] + (1 << 16);
+      local uint* halves = (local uint*)blocks;
+      atomic_or(halves + start / 32 * 2, 1U << start % 32);
+      const uint end_block = min((start + sizes[i]) / 32 + 1, (uint)BLOCKS);
+      ROLLED_FOR (uint block = start / 32 + 1; block < end_block; ++block)
+        halves[2 * block + 1] = before >> 16;
+    }
+    sync_group();
 
-  // One scan counts both the places, below, and the runs, above.
-  uint sizes[OWN_BUCKETS], targets[OWN_BUCKETS];
-  uint before = 0;
-  EACH_OWN_BUCKET (i, bucket) {
-    sizes[i] = counters[bucket];
-    targets[i] = 0;
-    if (sizes[i] == 0) continue;
-    if (bucket != PADDING_BUCKET) targets[i] = atomic_add(cursors + split.first_slot + bucket, sizes[i]);
-    before += sizes[i] + (1 << 16);
-  }
-  const uint own_before = before = group_scan(before, scratch);
-  EACH_OWN_BUCKET (i, bucket) {
-    if (sizes[i] == 0) continue;
-    const uint start = counters[bucket] = before & 0xFFFF;
-    before += sizes[i] + (1 << 16);
-    local uint* halves = (local uint*)blocks;
-    atomic_or(halves + start / 32 * 2, 1U << start % 32);
-    const uint end_block = min((start + sizes[i]) / 32 + 1, (uint)BLOCKS);
-    ROLLED_FOR (uint block = start / 32 + 1; block < end_block; ++block) halves[2 * block + 1] = before >> 16;
-  }
-  sync_group();
+    EACH (i, ITEMS) places[i] = counters[places[i] >> 16] + (places[i] & 0xFFFF);
+    EACH (i, ITEMS) staged.values[places[i]] = values[i];
+    const bool by_index = HAS_INDEX && split.kind == SPLIT_BY_INDEX;
+    uint held[ITEMS];
+    if (HAS_INDEX && !by_index) EACH_PRESENT(i, GROUP, left, held[i] = indices[source + i * GROUP])
+    before = own_before;
+    EACH_OWN_BUCKET (i, bucket) {
+      if (sizes[i] == 0) continue;
+      shifts[before >> 16] = targets[i] - (before & 0xFFFF);
+      before += sizes[i] + (1 << 16);
+    }
+    sync_group();
 
-  EACH (i, ITEMS) places[i] = counters[places[i] >> 16] + (places[i] & 0xFFFF);
-  EACH (i, ITEMS) staged.values[places[i]] = values[i];
-  const bool by_index = HAS_INDEX && split.kind == SPLIT_BY_INDEX;
-  uint held[ITEMS];
-  if (HAS_INDEX && !by_index) EACH_PRESENT(i, GROUP, left, held[i] = indices[source + i * GROUP])
-  before = own_before;
-  EACH_OWN_BUCKET (i, bucket) {
-    if (sizes[i] == 0) continue;
-    shifts[before >> 16] = targets[i] - (before & 0xFFFF);
-    before += sizes[i] + (1 << 16);
-  }
-  sync_group();
-
-  if (by_index) EACH_PRESENT(i, GROUP, left, new_indices[TARGET(i)] = staged.values[i * GROUP + local_id()])
-  if (!by_index) {
-    EACH_PRESENT(i, GROUP, left, new_words[TARGET(i)] = to_stored(staged.values[i * GROUP + local_id()]))
-  }
+    if (by_index) EACH_PRESENT(i, GROUP, left, new_indices[TARGET(i)] = staged.values[i * GROUP + local_id()])
+    if (!by_index) {
+      EACH_PRESENT(i, GROUP, left, new_words[TARGET(i)] = to_stored(staged.values[i * GROUP + local_id()]))
+    }
 #if HAS_INDEX
-  sync_group();
-  if (!by_index) EACH_PRESENT(i, GROUP, left, staged.indices[places[i]] = held[i])
-  sync_group();
-  if (!by_index) EACH_PRESENT(i, GROUP, left, new_indices[TARGET(i)] = staged.indices[i * GROUP + local_id()])
+    sync_group();
+    if (!by_index) EACH_PRESENT(i, GROUP, left, staged.indices[places[i]] = held[i])
+    sync_group();
+    if (!by_index)
+      EACH_PRESENT(i, GROUP, left, new_indices[TARGET(i)] = staged.indices[i * GROUP + local_id()])
 #endif
+  }
 }

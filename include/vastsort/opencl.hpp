@@ -16,6 +16,7 @@ namespace vastsort {
 
 /// Works on buffers of the queue's context, for fewer than 2^32 - 2^20 records from the start of each.
 /// A call starts after the commands already in the queue and returns when its result is complete.
+/// Each result is checked on the device; a wrong one is a DeviceError.
 /// It keeps its kernels and scratch buffers between calls, and serves one thread at a time.
 class BufferSorter {
  public:

@@ -35,7 +35,8 @@ std::unique_ptr<ChunkSorter> make_cpu_chunk_sorter(Workspace& workspace);
 bool counting_pays(const Shape& shape, const Demand& demand);
 std::unique_ptr<ChunkSorter> make_counting_chunk_sorter(Workspace& workspace);
 
-/// `device` is as DeviceRequest takes it.
-std::unique_ptr<ChunkSorter> make_device_chunk_sorter(Workspace& workspace, const std::string& device);
+/// `device` is as DeviceRequest takes it. `streams` says that the output cannot take bytes back.
+std::unique_ptr<ChunkSorter> make_device_chunk_sorter(Workspace& workspace, const std::string& device,
+                                                      bool streams);
 
 }  // namespace vastsort

@@ -45,7 +45,7 @@ std::unique_ptr<ChunkSorter> open_chunk_sorter(Workspace& workspace, const std::
   const std::uint64_t cap = workspace.job.options().device_memory;
   const bool may_fit = cap == 0 || demand.records <= cap / 2 / demand.chunk_size;
   if (output && may_fit) output->warm_up(workspace.job.threads() * 3 / 4);
-  auto sorter = make_device_chunk_sorter(workspace, device);
+  auto sorter = make_device_chunk_sorter(workspace, device, output && !output->is_seekable());
   if (demand.records <= sorter->capacity()) return sorter;
   if (output) output->warm_up(0);
   const bool host_spares_a_spill =

@@ -24,15 +24,17 @@ DeviceRequest request_for(const Workspace& workspace, const std::string& device)
           .slots = plan.slots,
           .slot_bytes = plan.slot_records * demand.chunk_size,
           .time_kernels = options.time_kernels,
-          .turn = options.device_turn};
+          .turn = options.device_turn,
+          .least_speed = workspace.job.device() == "auto" ? least_gpu_speed(demand) : 0};
 }
 
 class DeviceChunkSorter : public ChunkSorter {
  public:
-  DeviceChunkSorter(Workspace& workspace, const std::string& device)
+  DeviceChunkSorter(Workspace& workspace, const std::string& device, bool streams)
       : workspace_(workspace),
         plan_(workspace.plan),
         size_(workspace.shape.chunk_size()),
+        streams_(streams),
         device_(open_device_sorter(request_for(workspace, device), *workspace.shape.chunk_order)) {}
 
   std::uint64_t capacity() const override { return device_->capacity(); }
@@ -50,6 +52,9 @@ class DeviceChunkSorter : public ChunkSorter {
     };
     records_ = scan(source, plan_.slots, {buffer, upload});
     if (records_ > 0) device_->sort(records_);
+    // Only a chunk that is the whole input goes straight to the output.
+    const bool leaves_for_good = std::exchange(streams_, false) && source.at_end();
+    if (leaves_for_good || workspace_.shape.limit) check_ahead();
     return records_;
   }
 
@@ -68,17 +73,32 @@ class DeviceChunkSorter : public ChunkSorter {
   void report(Stats& stats) override { device_->report(stats); }
 
  private:
+  /// A chunk's check ends with its last slice. That is too late for a stream, and a limit may never get
+  /// there.
+  void check_ahead() {
+    const SliceStream next = slices();
+    std::vector<Slice> in_flight(plan_.slots);
+    const auto download = [&](std::size_t lane) {
+      in_flight[lane](lane);
+      workspace_.job.advance(0);
+    };
+    run_pipeline(plan_.slots, [&](std::size_t lane) { return static_cast<bool>(in_flight[lane] = next()); },
+                 {{false, download}});
+  }
+
   Workspace& workspace_;
   const Plan& plan_;
   const std::size_t size_;
+  bool streams_;
   std::unique_ptr<DeviceSorter> device_;
   std::uint64_t records_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<ChunkSorter> make_device_chunk_sorter(Workspace& workspace, const std::string& device) {
-  return std::make_unique<DeviceChunkSorter>(workspace, device);
+std::unique_ptr<ChunkSorter> make_device_chunk_sorter(Workspace& workspace, const std::string& device,
+                                                      bool streams) {
+  return std::make_unique<DeviceChunkSorter>(workspace, device, streams);
 }
 
 }  // namespace vastsort

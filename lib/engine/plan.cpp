@@ -150,16 +150,28 @@ Plan make_plan(const Demand& given) {
   return plan;
 }
 
-bool gpu_pays(const Demand& demand) {
-  if (!demand.records) return false;  // The CPU keeps up with a pipe, and a pipe cannot be read again.
+double least_gpu_speed(const Demand& demand) {
+  // The CPU keeps up with a pipe, and a pipe cannot be read again.
+  if (demand.records.value_or(0) == 0) return HUGE_VAL;
   // Fitted on an H100 beside 2 and 16 virtual CPUs. Threads share memory and cores, so they count for less.
   constexpr double start_and_stop_seconds = 0.42;
   constexpr double saved_seconds_per_byte = 0.65e-9;
   constexpr double saved_seconds_per_record = 7.2e-9;
-  const double saved_per_record =
-      saved_seconds_per_record + saved_seconds_per_byte * static_cast<double>(demand.chunk_size);
-  return static_cast<double>(*demand.records) * saved_per_record / (0.6 + 0.55 * demand.threads) >
-         start_and_stop_seconds;
+  // What its transfers and kernels take. A slower card is taken to have a slower link too.
+  constexpr double busy_seconds_per_byte = 0.044e-9;
+  // The fit says little about cards that are further from an H100 than this.
+  constexpr double slowest_card = 1.0 / 16;
+  const auto records = static_cast<double>(*demand.records);
+  const double bytes = records * static_cast<double>(demand.chunk_size);
+  const double saved =
+      (records * saved_seconds_per_record + bytes * saved_seconds_per_byte) / (0.6 + 0.55 * demand.threads) -
+      start_and_stop_seconds;
+  const double busy = bytes * busy_seconds_per_byte;
+  return saved > 0 ? std::max(busy / (busy + saved), slowest_card) : HUGE_VAL;
+}
+
+bool gpu_pays(const Demand& demand) {
+  return least_gpu_speed(demand) <= 1;
 }
 
 }  // namespace vastsort

@@ -38,7 +38,11 @@ inline constexpr std::uint64_t plan_allowance = 12 << 20;
 
 Plan make_plan(const Demand& demand);
 
-/// Whether a GPU would finish sooner than the CPU alone, its start-up included.
+/// The speed, as a share of an H100's, from which a GPU would finish sooner than the CPU alone, its start-up
+/// included. Infinite if none would.
+double least_gpu_speed(const Demand& demand);
+
+/// Whether it is worth looking for such a GPU.
 bool gpu_pays(const Demand& demand);
 
 }  // namespace vastsort

@@ -29,4 +29,9 @@ void check(cl_int status, std::string_view action) {
   }
 }
 
+void fail_for_result(std::string_view symptom) {
+  throw DeviceError(fmt::format(
+      "the OpenCL device gave a wrong result: {}; update its driver, or use --device cpu", symptom));
+}
+
 }  // namespace vastsort::opencl

@@ -24,6 +24,9 @@ struct OutOfMemory : DeviceError {
 /// Unless `status` is success, throws "OpenCL cannot ACTION: " and its meaning.
 void check(cl_int status, std::string_view action);
 
+/// For an answer that cannot be right, though every command succeeded. `symptom` is a clause.
+[[noreturn]] void fail_for_result(std::string_view symptom);
+
 template <auto release>
 struct Releaser {
   void operator()(auto* handle) const { release(handle); }

@@ -59,7 +59,8 @@ class FloatSort final : public RecordSort {
     for (const std::size_t numbers : {0, 2}) {
       const std::uint64_t first = starts[numbers], size = starts[numbers + 1] - first;
       if (words_->sort({records}, {spare}, first, size)) {
-        device_.copy(spare, records, first * shape_.word_bytes, size * shape_.word_bytes);
+        device_.copy(spare, first * shape_.word_bytes, records, first * shape_.word_bytes,
+                     size * shape_.word_bytes);
       }
     }
     return in_spare;

@@ -16,6 +16,9 @@ namespace {
 
 constexpr unsigned crowded_groups_per_compute_unit = 4;
 
+// A level nearly always halves a segment at least, so only a device that makes no progress gets this far.
+constexpr unsigned most_levels = 128;
+
 class BucketSort final : public WordSort {
  public:
   BucketSort(Device& device, const WordShape& shape, const Tuning& tuning)
@@ -68,7 +71,8 @@ class BucketSort final : public WordSort {
     level.tiles = ceiling(count, tile_);
     level.spans = ceiling(count, tile_ * SPAN_TILES);
     finish_buckets(level, data, data, spare);
-    for (bool to_spare = true; level.segments > 0; to_spare = !to_spare) {
+    for (unsigned depth = 0; level.segments > 0; ++depth) {
+      const bool to_spare = depth % 2 == 0;
       const Arrays from = to_spare ? data : spare, to = to_spare ? spare : data;
       device_.run(plan_, level.segments, table(segments), from.words, from.indices, cl_uint(seeds_()),
                   table(splits), table(pivots), table(counts), table(tiles), table(spans), table(tally));
@@ -82,6 +86,7 @@ class BucketSort final : public WordSort {
       };
       device_.read(table(tally), 0, pinned_tally_.slot(0), "read tables", scatter);
       std::memcpy(&level, pinned_tally_.slot(0).data(), sizeof level);
+      if (depth == most_levels || !fits_tables(level, count)) fail_for_result("its buckets do not add up");
       finish_buckets(level, to, data, spare);
       std::swap(tables_[segments], tables_[next_segments]);
     }
@@ -125,10 +130,21 @@ class BucketSort final : public WordSort {
             most_segments * sizeof(Piece)};
   }
 
+  bool fits_tables(const Tally& level, std::uint64_t count) const {
+    const auto sizes = table_sizes(count);
+    return level.segments * sizeof(Segment) <= sizes[segments] &&
+           level.slots * sizeof(cl_uint) <= sizes[counts] &&
+           std::max(level.tiles, level.spans) * sizeof(Piece) <= sizes[tiles] &&
+           level.leaves * sizeof(Piece) <= sizes[leaves] && level.merges * sizeof(Piece) <= sizes[merges];
+  }
+
   void finish_buckets(Tally left, Arrays from, Arrays data, Arrays spare) {
     device_.run(sort_leaves_, left.leaves, table(leaves), from.words, from.indices, data.words, data.indices,
                 spare.words, spare.indices, table(tally), table(crowded));
-    const cl_uint groups = crowded_groups_per_compute_unit * device_.traits().compute_units;
+    // On a CPU, an idle group costs little, and a group for each leaf keeps loops short.
+    const Traits& traits = device_.traits();
+    const cl_uint groups =
+        traits.is_cpu ? left.leaves : crowded_groups_per_compute_unit * traits.compute_units;
     device_.run(sort_crowded_, std::min(left.leaves, groups), table(crowded), from.words, from.indices,
                 data.words, data.indices, spare.words, spare.indices, table(tally));
     // Buckets of two leaves lie in the spare array and need one pass; the others need two.

@@ -1,6 +1,7 @@
 #include <chrono>
 #include <optional>
 
+#include "opencl/buffer_check.hpp"
 #include "opencl/discovery.hpp"
 #include "opencl/record_sort.hpp"
 #include "opencl/signal_guard.hpp"
@@ -74,7 +75,17 @@ class BufferSorter::State {
     return run("sort", count, [&](Stats& stats) {
       const std::uint64_t bytes = count * order_.record_size();
       prepare(false, count, bytes, stats);
-      if (sort_->sort(records, spare_.get(), count)) device_.copy(spare_.get(), records, 0, bytes);
+      const bool bare = !shape_for(order_).indexed;
+      const std::uint64_t hash = bare ? checks().hash_keys(records, count) : 0;
+      const bool in_spare = sort_->sort(records, spare_.get(), count);
+      if (!bare) {
+        const PositionArray positions{sort_->positions(), sizeof(cl_uint)};
+        checks().require_stable_order(records, count, positions);
+        checks().require_gathered(records, count, positions, spare_.get(), count);
+      }
+      if (in_spare) device_.copy(spare_.get(), 0, records, 0, bytes);
+      if (bare) return checks().require_sorted_keys(records, count, hash);
+      checks().require_gathered(spare_.get(), count, {}, records, count);
     });
   }
 
@@ -85,6 +96,7 @@ class BufferSorter::State {
     return run("sort", count, [&](Stats& stats) {
       prepare(true, count, 0, stats);
       static_cast<IndexSort&>(*sort_).argsort(records, count, index);
+      checks().require_stable_order(records, count, {index, sizeof(cl_ulong)});
     });
   }
 
@@ -110,10 +122,13 @@ class BufferSorter::State {
         fail("entry {} of the index is out of range for {} records", place, count);
       }
       kernels_->gather(records, order_.record_size(), narrow.get(), index_count, output);
+      checks().require_gathered(records, count, {index, sizeof(cl_ulong)}, output, index_count);
     });
   }
 
  private:
+  BufferCheck& checks() { return checks_ ? *checks_ : checks_.emplace(device_, order_); }
+
   /// No buffer is needed for no values.
   std::optional<Extent> require(cl_mem buffer, const char* name, std::size_t count, std::size_t size,
                                 cl_mem_flags forbidden) const {
@@ -180,7 +195,7 @@ class BufferSorter::State {
       if (count > 0) work(stats);
       device_.finish();
     } catch (...) {
-      clFinish(device_.queue());
+      device_.abandon();
       throw;
     }
     device_.take_timings(stats.kernels);
@@ -199,6 +214,7 @@ class BufferSorter::State {
   std::size_t capacity_ = 0;
   Buffer spare_;
   std::optional<RecordKernels> kernels_;
+  std::optional<BufferCheck> checks_;
 };
 
 BufferSorter::BufferSorter(cl_command_queue queue, const Options& options)

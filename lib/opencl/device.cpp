@@ -10,10 +10,20 @@ namespace vastsort::opencl {
 namespace {
 
 constexpr std::size_t most_unsettled = 1024;
+constexpr std::uint64_t least_local_memory = 1024;  // What even an embedded device must have.
 
 Queue create_queue(cl_context context, cl_device_id device, bool timed) {
   const cl_command_queue_properties properties = timed ? CL_QUEUE_PROFILING_ENABLE : 0;
   return create<Queue>("create a queue", clCreateCommandQueue, context, device, properties);
+}
+
+void check_command(cl_int status, const char* name) {
+  if (status != CL_SUCCESS) check(status, std::string("run '") + name + "'");
+}
+
+/// Above CL_COMPLETE until the command ends, and an error if it failed.
+cl_int status_of(const Event& event) {
+  return query<cl_int>(clGetEventInfo, event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
 }
 
 void add(std::vector<Timing>& timings, const Timing& timing) {
@@ -60,6 +70,11 @@ bool Device::halve_largest_group(std::size_t refused) {
   return true;
 }
 
+bool Device::halve_local_memory() {
+  traits_.local_memory /= 2;
+  return traits_.local_memory >= least_local_memory;
+}
+
 /// NVIDIA's driver spins while it waits. A few waiting threads keep the link busy; the others sleep.
 cl_int Device::wait(cl_event event) {
   if (const cl_int status = clFlush(queue()); status != CL_SUCCESS) return status;
@@ -69,37 +84,66 @@ cl_int Device::wait(cl_event event) {
 
 void Device::submit(const char* name, bool blocks, const auto& enqueue, const Deferred& meanwhile) {
   cl_event handle = nullptr;
-  cl_int status = enqueue(blocks || timed_ ? &handle : nullptr);
-  Event event(status == CL_SUCCESS ? handle : nullptr);
+  const cl_int status = enqueue(&handle);
   try {
-    if (status == CL_SUCCESS) meanwhile();
-    if (status == CL_SUCCESS && blocks) status = wait(handle);
-    if (status != CL_SUCCESS) check(status, std::string("run '") + name + "'");
+    check_command(status, name);
+    Command command{name, Event(handle)};
+    meanwhile();
+    const cl_int waited = blocks ? wait(handle) : CL_SUCCESS;
+    const std::lock_guard lock(commands_mutex_);
+    if (blocks) {
+      // An earlier failure is the likelier cause, and nothing that was read after one may be used.
+      while (!unsettled_.empty() && status_of(unsettled_.front().event) <= CL_COMPLETE) settle_oldest();
+      return settle(command, waited);
+    }
+    unsettled_.push_back(std::move(command));
+    if (unsettled_.size() > most_unsettled) settle_oldest();
   } catch (...) {
-    clFinish(queue());
+    abandon();
     throw;
   }
+}
+
+/// Only its event tells of a command that failed after it was enqueued; a wait may still report success.
+void Device::settle(const Command& command, cl_int waited) {
+  check_command(std::min(status_of(command.event), CL_COMPLETE), command.name);
+  check_command(waited, command.name);
   if (!timed_) return;
-  const std::lock_guard lock(timing_mutex_);
-  unsettled_.emplace_back(name, std::move(event));
-  if (unsettled_.size() > most_unsettled) settle_oldest();
+  cl_event handle = command.event.get();
+  const auto start = query<cl_ulong>(clGetEventProfilingInfo, handle, CL_PROFILING_COMMAND_START);
+  const auto end = query<cl_ulong>(clGetEventProfilingInfo, handle, CL_PROFILING_COMMAND_END);
+  add(timings_, {command.name, static_cast<double>(end - start) * 1e-9, 1});
 }
 
 void Device::settle_oldest() {
-  const auto [name, event] = std::move(unsettled_.front());
+  const Command command = std::move(unsettled_.front());
   unsettled_.pop_front();
-  cl_event handle = event.get();
-  check(clWaitForEvents(1, &handle), "finish its work");
-  const auto start = query<cl_ulong>(clGetEventProfilingInfo, handle, CL_PROFILING_COMMAND_START);
-  const auto end = query<cl_ulong>(clGetEventProfilingInfo, handle, CL_PROFILING_COMMAND_END);
-  add(timings_, {name, static_cast<double>(end - start) * 1e-9, 1});
+  cl_event handle = command.event.get();
+  settle(command, clWaitForEvents(1, &handle));
+}
+
+void Device::abandon() {
+  clFinish(queue());
+  const std::lock_guard lock(commands_mutex_);
+  unsettled_.clear();
 }
 
 void Device::take_timings(std::vector<Timing>& timings) {
-  const std::lock_guard lock(timing_mutex_);
+  const std::lock_guard lock(commands_mutex_);
   while (!unsettled_.empty()) settle_oldest();
   for (const Timing& timing : timings_) add(timings, timing);
   timings_.clear();
+}
+
+std::byte* Device::map(cl_mem buffer, std::size_t bytes) {
+  void* memory = nullptr;
+  submit("pin host memory", true, [&](cl_event* event) {
+    cl_int status = CL_SUCCESS;
+    memory = clEnqueueMapBuffer(queue(), buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0,
+                                nullptr, event, &status);
+    return status;
+  });
+  return static_cast<std::byte*>(memory);
 }
 
 Buffer Device::allocate(std::uint64_t bytes) {
@@ -128,19 +172,22 @@ void Device::fill(cl_mem buffer, cl_uint value, std::uint64_t bytes) {
   });
 }
 
-void Device::copy(cl_mem from, cl_mem to, std::uint64_t offset, std::uint64_t bytes) {
+void Device::copy(cl_mem from, std::uint64_t from_offset, cl_mem to, std::uint64_t to_offset,
+                  std::uint64_t bytes) {
   if (bytes == 0) return;
   submit("copy", false, [&](cl_event* event) {
-    return clEnqueueCopyBuffer(queue(), from, to, offset, offset, bytes, 0, nullptr, event);
+    return clEnqueueCopyBuffer(queue(), from, to, from_offset, to_offset, bytes, 0, nullptr, event);
   });
 }
 
-void Device::write(cl_mem buffer, std::uint64_t offset, ConstBytes bytes, const char* name) {
-  if (bytes.empty()) return;
-  submit(name, true, [&](cl_event* event) {
+void Device::write(cl_mem buffer, std::uint64_t offset, ConstBytes bytes, const char* name,
+                   const Deferred& meanwhile) {
+  if (bytes.empty()) return meanwhile();
+  const auto enqueue = [&](cl_event* event) {
     return clEnqueueWriteBuffer(queue(), buffer, CL_FALSE, offset, bytes.size(), bytes.data(), 0, nullptr,
                                 event);
-  });
+  };
+  submit(name, true, enqueue, meanwhile);
 }
 
 void Device::read(cl_mem buffer, std::uint64_t offset, Bytes bytes, const char* name,
@@ -161,6 +208,8 @@ cl_uint Device::read_number(cl_mem buffer) {
 
 void Device::finish() {
   check(clFinish(queue()), "finish its work");
+  const std::lock_guard lock(commands_mutex_);
+  while (!unsettled_.empty()) settle_oldest();
 }
 
 }  // namespace vastsort::opencl

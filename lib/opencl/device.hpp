@@ -41,6 +41,10 @@ class Device {
   /// For a kernel that turned out to allow less than the device. False if there is no smaller size.
   bool halve_largest_group(std::size_t refused);
 
+  /// For a kernel that took more than was planned. Tunings then plan with less, and the limit stays.
+  bool halve_local_memory();
+  std::uint64_t local_memory_limit() const { return local_memory_limit_; }
+
   /// Drivers allocate lazily; this uses the buffer, so that a lack of memory shows now.
   Buffer allocate(std::uint64_t bytes);
 
@@ -54,34 +58,48 @@ class Device {
   }
 
   void fill(cl_mem buffer, cl_uint value, std::uint64_t bytes);
-  void copy(cl_mem from, cl_mem to, std::uint64_t offset, std::uint64_t bytes);
+  void copy(cl_mem from, std::uint64_t from_offset, cl_mem to, std::uint64_t to_offset, std::uint64_t bytes);
 
   // These block, and leave nothing in flight if they throw. `name` is for timings.
-  // `meanwhile` may enqueue commands behind the read, which keep the device busy until the host answers.
-  void write(cl_mem buffer, std::uint64_t offset, ConstBytes bytes, const char* name = "write tables");
+  // `meanwhile` runs during the transfer. It may enqueue commands, which keep the device busy after it.
+  void write(cl_mem buffer, std::uint64_t offset, ConstBytes bytes, const char* name = "write tables",
+             const Deferred& meanwhile = {});
   void read(cl_mem buffer, std::uint64_t offset, Bytes bytes, const char* name = "read tables",
             const Deferred& meanwhile = {});
   cl_uint read_number(cl_mem buffer);
+  std::byte* map(cl_mem buffer, std::size_t bytes);
+
+  /// Waits for the queue, and fails if any command has.
   void finish();
+
+  /// After a failure: waits for the queue, and forgets what was in it.
+  void abandon();
 
   /// Waits for the queue, and moves the time that each kind of command took into `timings`.
   void take_timings(std::vector<Timing>& timings);
 
  private:
+  struct Command {
+    const char* name;
+    Event event;
+  };
+
   void launch(const Kernel& kernel, std::uint64_t groups);
   void submit(const char* name, bool blocks, const auto& enqueue, const Deferred& meanwhile = {});
   cl_int wait(cl_event event);
+  void settle(const Command& command, cl_int waited);
   void settle_oldest();
 
   cl_device_id id_;
   Traits traits_;
+  std::uint64_t local_memory_limit_ = traits_.local_memory;
   bool timed_;
   Context context_;
   Queue queue_;
   std::array<std::mutex, 4> waiting_places_;
   std::atomic<std::size_t> waits_ = 0;
-  std::mutex timing_mutex_;
-  std::deque<std::pair<const char*, Event>> unsettled_;
+  std::mutex commands_mutex_;
+  std::deque<Command> unsettled_;  // Enqueued, and not yet known to have succeeded.
   std::vector<Timing> timings_;
 };
 

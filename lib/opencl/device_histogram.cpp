@@ -1,12 +1,15 @@
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <utility>
 
+#include "cpu/classifier.hpp"
 #include "opencl/discovery.hpp"
 #include "opencl/record_kernels.hpp"
 #include "opencl/session.hpp"
 #include "opencl/signal_guard.hpp"
 #include "opencl/transfer_ring.hpp"
+#include "record/atom_loops.hpp"
 
 namespace vastsort {
 namespace opencl {
@@ -14,10 +17,16 @@ namespace {
 
 constexpr unsigned records_per_work_item = 16;
 
+std::uint64_t hash_bins(std::span<const std::uint32_t> bins) {
+  return hash_records(std::as_bytes(bins).data(), sizeof bins[0], bins.size());
+}
+
 class Histogram final : public DeviceHistogram {
  public:
   Histogram(const DeviceRequest& request, const KeyOrder& order, std::span<const Word> boundaries)
       : device_(open_device(request)),
+        order_(order),
+        classifier_(boundaries),
         record_size_(order.record_size()),
         word_bytes_(code_bytes(order.atoms_of(0))),
         boundary_count_(boundaries.size()),
@@ -40,7 +49,10 @@ class Histogram final : public DeviceHistogram {
 
   void add(std::size_t slot, std::size_t count) override {
     const Bytes records = ring_.slot(slot, count * record_size_);
+    const std::uint64_t hash = hash_of_bins(records.data(), count);
     const std::lock_guard lock(mutex_);
+    expected_hash_ += hash;
+    expected_records_ += count;
     // Some drivers compile at the first launch.
     const auto guard = counted_any_ ? nullptr : std::make_unique<SignalGuard>();
     for (std::size_t first = 0; first < count; first += batch_) {
@@ -57,7 +69,15 @@ class Histogram final : public DeviceHistogram {
 
   std::vector<std::uint64_t> counts() override {
     std::vector<std::uint64_t> counts(boundary_count_ + 1);
+    device_->finish();
     device_->read(bins_.get(), 0, std::as_writable_bytes(std::span(counts)), "download");
+    std::uint64_t records = 0;
+    std::uint64_t hash = 0;
+    for (std::uint32_t bin = 0; bin < counts.size(); ++bin) {
+      records += counts[bin];
+      hash += counts[bin] * hash_bins({&bin, 1});
+    }
+    if (records != expected_records_ || hash != expected_hash_) fail_for_result("records were miscounted");
     return counts;
   }
 
@@ -69,9 +89,24 @@ class Histogram final : public DeviceHistogram {
   }
 
  private:
+  std::uint64_t hash_of_bins(const std::byte* records, std::size_t count) const {
+    std::array<Word, word_batch> words;
+    std::array<std::uint32_t, word_batch> bins;
+    std::uint64_t hash = 0;
+    for (std::size_t first = 0; first < count; first += word_batch) {
+      const std::size_t batch = std::min(word_batch, count - first);
+      order_.extract(0, records + first * record_size_, batch, words.data());
+      classifier_.classify(words.data(), batch, bins.data());
+      hash += hash_bins({bins.data(), batch});
+    }
+    return hash;
+  }
+
   std::uint64_t bin_bytes() const { return (boundary_count_ + std::uint64_t{1}) * sizeof(cl_ulong); }
 
   std::unique_ptr<Device> device_;
+  KeyOrder order_;
+  Classifier classifier_;
   cl_uint record_size_, word_bytes_, boundary_count_;
   RecordKernels kernels_;
   TransferRing ring_;
@@ -80,6 +115,7 @@ class Histogram final : public DeviceHistogram {
   std::mutex mutex_;
   bool counted_any_ = false;
   std::uint64_t counted_records_ = 0;
+  std::uint64_t expected_records_ = 0, expected_hash_ = 0;
 };
 
 }  // namespace

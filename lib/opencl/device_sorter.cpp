@@ -4,6 +4,7 @@
 #include <future>
 #include <utility>
 
+#include "opencl/chunk_check.hpp"
 #include "opencl/discovery.hpp"
 #include "opencl/record_sort.hpp"
 #include "opencl/session.hpp"
@@ -14,17 +15,30 @@ namespace vastsort {
 namespace opencl {
 namespace {
 
+// Input positions are fetched in pieces of at most this size, so that short records need no large slots.
+constexpr std::size_t most_position_bytes = 256 << 10;
+
+std::size_t position_bytes(const DeviceRequest& request, const KeyOrder& order) {
+  const std::size_t records = std::max<std::size_t>(request.slot_bytes / order.record_size(), 1);
+  return shape_for(order).indexed ? std::min(records * sizeof(cl_uint), most_position_bytes) : 0;
+}
+
 class ChunkSorter final : public DeviceSorter {
  public:
   ChunkSorter(std::unique_ptr<Device> device, const DeviceRequest& request, const KeyOrder& order)
-      : device_(std::move(device)), record_size_(order.record_size()), algorithm_(request.algorithm) {
+      : device_(std::move(device)),
+        record_size_(order.record_size()),
+        algorithm_(request.algorithm),
+        check_(order, shape_for(order).indexed) {
     // A small ring is not worth a thread, and Oclgrind's allocator does not survive a second one.
     constexpr std::size_t slow_to_pin = 4 << 20;
     const std::launch policy = request.slots * request.slot_bytes < slow_to_pin
                                    ? std::launch::deferred
                                    : std::launch::async | std::launch::deferred;
-    auto pinning = std::async(
-        policy, [&] { return std::make_unique<TransferRing>(*device_, request.slots, request.slot_bytes); });
+    auto pinning = std::async(policy, [&] {
+      return std::make_unique<TransferRing>(*device_, request.slots, request.slot_bytes,
+                                            position_bytes(request, order));
+    });
     const Traits& traits = device_->traits();
     const std::uint64_t budget = memory_budget(traits, request);
     std::uint64_t most = std::min(most_words, budget / (2 * record_size_));
@@ -45,15 +59,27 @@ class ChunkSorter final : public DeviceSorter {
   std::uint64_t capacity() const override { return capacity_; }
 
   void upload(std::size_t slot, std::uint64_t first, std::size_t count) override {
-    device_->write(records_.get(), first * record_size_, ring_->slot(slot, count * record_size_), "upload");
+    const Bytes records = ring_->slot(slot, count * record_size_);
+    device_->write(records_.get(), first * record_size_, records, "upload",
+                   [&] { check_.add_sent(first, records); });
   }
 
   void download(std::size_t slot, std::uint64_t first, std::size_t count) override {
-    device_->read(records_.get(), first * record_size_, ring_->slot(slot, count * record_size_), "download");
+    const Bytes records = ring_->slot(slot, count * record_size_);
+    device_->read(records_.get(), first * record_size_, records, "download");
+    check_.add_received(first, records, [&](std::uint64_t from, std::size_t wanted) {
+      const Bytes room = ring_->annex(slot);
+      const std::span positions(reinterpret_cast<cl_uint*>(room.data()),
+                                std::min(wanted, room.size() / sizeof(cl_uint)));
+      device_->read(sort_->positions(), from * sizeof(cl_uint), std::as_writable_bytes(positions),
+                    "download");
+      return positions;
+    });
   }
 
   void sort(std::uint64_t count) override {
     if (count > capacity_) throw DeviceError("a chunk does not fit the OpenCL device");
+    check_.begin_receiving(count);
     if (count == 0) return;
     const SignalGuard guard;  // Some drivers compile at the first launch.
     if (sort_->sort(records_.get(), spare_.get(), count)) std::swap(records_, spare_);
@@ -62,6 +88,7 @@ class ChunkSorter final : public DeviceSorter {
   }
 
   void report(Stats& stats) override {
+    check_.require_settled();
     stats.device = device_name(device_->id());
     stats.algorithm = algorithm_name(algorithm_);
     stats.device_records += std::exchange(sorted_records_, 0);
@@ -91,6 +118,7 @@ class ChunkSorter final : public DeviceSorter {
   std::unique_ptr<Device> device_;
   std::uint64_t record_size_;
   Algorithm algorithm_;
+  ChunkCheck check_;
   std::unique_ptr<RecordSort> sort_;
   std::uint64_t capacity_ = 0;
   Buffer records_, spare_;

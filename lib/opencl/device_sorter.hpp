@@ -40,6 +40,8 @@ struct DeviceRequest {
   std::size_t slot_bytes = 0;
   bool time_kernels = false;
   unsigned turn = 0;  // See Options::device_turn.
+  /// Above zero, only a GPU with memory of its own and at least this relative_speed() will do.
+  double least_speed = 0;
 };
 
 /// A device and its ring of pinned host buffers. Different slots may be used from different threads at once.
@@ -52,7 +54,10 @@ class DeviceSession {
   virtual void report(Stats& stats) = 0;
 };
 
-/// Holds one chunk of records on a device, and sorts it stably.
+/// Holds one chunk of records on a device, and sorts it stably. The device is not trusted: downloaded records
+/// are known to be right only once the whole chunk has been downloaded, and the download that completes it
+/// throws if they are not. From then on, each download is checked before it returns. To stop part of the way
+/// through the first time is an Error at the next sort() or report().
 class DeviceSorter : public DeviceSession {
  public:
   /// In records; at least one.
@@ -62,7 +67,8 @@ class DeviceSorter : public DeviceSession {
   virtual void upload(std::size_t slot, std::uint64_t first, std::size_t count) = 0;
   virtual void download(std::size_t slot, std::uint64_t first, std::size_t count) = 0;
 
-  /// Sorts records [0, count). They can then be downloaded any number of times, until the next upload.
+  /// Sorts records [0, count), each uploaded once. They can then be downloaded any number of times until the
+  /// next upload, in any order but always cut into the same slices.
   virtual void sort(std::uint64_t count) = 0;
 };
 
@@ -71,6 +77,8 @@ class DeviceHistogram : public DeviceSession {
  public:
   /// Blocks until the slot is free again.
   virtual void add(std::size_t slot, std::size_t count) = 0;
+
+  /// Checked against the records that were added.
   virtual std::vector<std::uint64_t> counts() = 0;
 };
 

@@ -17,6 +17,7 @@ namespace opencl {
 namespace {
 
 constexpr cl_uint nvidia_vendor = 0x10DE;
+constexpr cl_uint amd_vendor = 0x1002;
 
 template <class Value>
 Value property(cl_device_id device, cl_device_info name) {
@@ -52,12 +53,32 @@ bool is_usable(cl_device_id device) {
          property<cl_bool>(device, CL_DEVICE_ENDIAN_LITTLE);
 }
 
-cl_device_id best_device(cl_device_type type, unsigned turn) {
+/// A compute unit is a whole multiprocessor to NVIDIA and AMD, but one narrow vector engine to Intel.
+unsigned lanes_per_compute_unit(cl_uint vendor) {
+  return vendor == nvidia_vendor || vendor == amd_vendor ? 64 : 8;
+}
+
+std::vector<cl_device_id> usable_devices(cl_device_type type) {
   std::vector<cl_device_id> devices = devices_of_type(type);
   std::erase_if(devices, [](cl_device_id device) { return !is_usable(device); });
+  return devices;
+}
+
+/// An integrated GPU draws on the CPU's memory bandwidth, which is what bounds a sort.
+void keep_fast_gpus(std::vector<cl_device_id>& gpus, double least_speed) {
+  const std::string name = device_name(gpus.front());
+  std::erase_if(gpus, [&](cl_device_id gpu) {
+    return property<cl_bool>(gpu, CL_DEVICE_HOST_UNIFIED_MEMORY) || relative_speed(gpu) < least_speed;
+  });
+  if (!gpus.empty()) return;
+  throw DeviceError(fmt::format("the OpenCL GPU {} is unlikely to beat the CPU; --device gpu takes it anyway",
+                                quote(name)));
+}
+
+cl_device_id best_device(std::vector<cl_device_id> devices, unsigned turn) {
   const auto merit = [](cl_device_id device) {
     const Traits traits = device_traits(device);
-    return std::tuple(std::pair(!traits.is_cpu, !traits.shares_host_memory), traits.compute_units,
+    return std::tuple(std::pair(!traits.is_cpu, !traits.shares_host_memory), relative_speed(device),
                       traits.memory);
   };
   if (devices.empty()) return nullptr;
@@ -81,11 +102,20 @@ cl_device_id best_device(cl_device_type type, unsigned turn) {
 
 }  // namespace
 
-cl_device_id find_device(const std::string& name, unsigned turn) {
+double relative_speed(cl_device_id device) {
+  constexpr double h100_lane_megahertz = 132.0 * 64 * 1980;
+  const double units = property<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS);
+  return units * lanes_per_compute_unit(property<cl_uint>(device, CL_DEVICE_VENDOR_ID)) *
+         property<cl_uint>(device, CL_DEVICE_MAX_CLOCK_FREQUENCY) / h100_lane_megahertz;
+}
+
+cl_device_id find_device(const std::string& name, unsigned turn, double least_speed) {
   if (name == "gpu" || name == "opencl") {
     // Asking for GPUs alone spares the start of drivers for the CPU.
-    cl_device_id device = best_device(CL_DEVICE_TYPE_GPU, turn);
-    if (device == nullptr && name == "opencl") device = best_device(CL_DEVICE_TYPE_ALL, turn);
+    std::vector<cl_device_id> gpus = usable_devices(CL_DEVICE_TYPE_GPU);
+    if (least_speed > 0 && !gpus.empty()) keep_fast_gpus(gpus, least_speed);
+    cl_device_id device = best_device(gpus, turn);
+    if (device == nullptr && name == "opencl") device = best_device(usable_devices(CL_DEVICE_TYPE_ALL), turn);
     if (device == nullptr) fail_to_find(name == "gpu" ? "GPU" : "OpenCL device");
     return device;
   }

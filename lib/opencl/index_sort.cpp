@@ -12,6 +12,7 @@ namespace {
 
 constexpr cl_uint nowhere = CL_UINT_MAX;
 constexpr unsigned search_groups_per_compute_unit = 8;
+constexpr unsigned most_atoms_per_work_item = 1024;  // See "Loops" in docs/opencl.md.
 
 }  // namespace
 
@@ -60,14 +61,18 @@ cl_uint IndexSort::first_difference(cl_mem records, cl_uint count, cl_uint posit
   for (cl_uint first = position / 8, window = 1; first < atoms_.size(); first += window, window *= 2) {
     const cl_uint end = std::min<std::size_t>(first + window, atoms_.size());
     const cl_uint ways = std::min<std::size_t>(window, kernel.group);
-    const std::uint64_t groups =
-        std::min<std::uint64_t>(ceiling(std::uint64_t{count} * ways, kernel.group),
-                                device_.traits().compute_units * search_groups_per_compute_unit);
+    const std::uint64_t enough = std::max<std::uint64_t>(
+        device_.traits().compute_units * search_groups_per_compute_unit,
+        ceiling(std::uint64_t{count} * window, kernel.group * most_atoms_per_work_item));
+    const std::uint64_t groups = std::min(ceiling(std::uint64_t{count} * ways, kernel.group), enough);
     device_.fill(found_.get(), nowhere, sizeof(cl_uint));
     device_.run(kernel, groups, records, record_size_, count, device_atoms_.get(), first, end, ways,
                 cl_uint{sorted != nullptr}, arrays.words, arrays.indices, found_.get());
     const cl_uint found = device_.read_number(found_.get());
-    if (found != nowhere) return found;
+    if (found == nowhere) continue;
+    // A search that does not move on would be repeated for ever.
+    if (found < position || found / 8 >= end) fail_for_result("tied keys are not equal");
+    return found;
   }
   return nowhere;
 }
@@ -94,12 +99,13 @@ cl_mem IndexSort::sorted_indices(cl_mem records, cl_uint count) {
 }
 
 bool IndexSort::sort(cl_mem records, cl_mem spare, cl_uint count) {
-  kernels_.gather(records, record_size_, sorted_indices(records, count), count, spare);
+  positions_ = sorted_indices(records, count);
+  kernels_.gather(records, record_size_, positions_, count, spare);
   return true;
 }
 
-void IndexSort::argsort(cl_mem records, cl_uint count, cl_mem positions) {
-  kernels_.for_each(kernels_.widen_indices, count, sorted_indices(records, count), count, positions);
+void IndexSort::argsort(cl_mem records, cl_uint count, cl_mem wide_positions) {
+  kernels_.for_each(kernels_.widen_indices, count, sorted_indices(records, count), count, wide_positions);
 }
 
 }  // namespace vastsort::opencl

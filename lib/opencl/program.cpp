@@ -56,10 +56,8 @@ Kernel Program::kernel(const char* name) const {
   const auto local_memory =
       query<cl_ulong>(clGetKernelWorkGroupInfo, handle.get(), device_.id(), CL_KERNEL_LOCAL_MEM_SIZE);
   // NVIDIA's driver always reports 256, but the stated group size or the cap on registers makes it fit.
-  if ((geometry_.ptx == 0 && geometry_.group > largest_group) ||
-      local_memory > device_.traits().local_memory) {
-    throw GroupTooLarge(geometry_.group);
-  }
+  if (geometry_.ptx == 0 && geometry_.group > largest_group) throw KernelTooLarge(geometry_.group);
+  if (local_memory > device_.local_memory_limit()) throw KernelTooLarge(std::nullopt);
   return {std::move(handle), name, geometry_.group};
 }
 

@@ -2,17 +2,19 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 
 #include "opencl/device.hpp"
 
 namespace vastsort::opencl {
 
-/// A compiled kernel cannot run in groups as large as its device's limit.
-struct GroupTooLarge : DeviceError {
-  explicit GroupTooLarge(std::size_t size)
+/// A compiled kernel cannot run in groups as large as its device's limit, or takes more local memory than its
+/// arrays add up to.
+struct KernelTooLarge : DeviceError {
+  explicit KernelTooLarge(std::optional<std::size_t> size)
       : DeviceError("a kernel is too large for the OpenCL device; use --device cpu"), group(size) {}
-  std::size_t group;
+  std::optional<std::size_t> group;  // The size refused, if that is the cause.
 };
 
 /// A line of source that defines a name as a number, or as initialisers for atoms. No atoms, no line.
@@ -40,8 +42,8 @@ auto make_tuned(Device& device, const WordShape& shape, const auto& make) {
   for (;;) {
     try {
       return make(tune(device.traits(), shape));
-    } catch (const GroupTooLarge& refusal) {
-      if (!device.halve_largest_group(refusal.group)) throw;
+    } catch (const KernelTooLarge& refusal) {
+      if (!(refusal.group ? device.halve_largest_group(*refusal.group) : device.halve_local_memory())) throw;
     }
   }
 }

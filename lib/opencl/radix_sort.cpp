@@ -8,19 +8,23 @@
 namespace vastsort::opencl {
 namespace {
 
-std::uint64_t most_stripes(const Traits& traits) {
-  return 16 * traits.compute_units;
-}
+constexpr unsigned stripes_per_compute_unit = 16;
+constexpr unsigned most_tiles_per_stripe = 8;  // See "Loops" in docs/opencl.md.
 
 /// Only on NVIDIA is a group that has started sure to go on while another waits for it.
 bool is_chained(const Geometry& geometry) {
   return geometry.ptx != 0;
 }
 
+std::uint64_t most_stripes(const Traits& traits, const Geometry& geometry, std::uint64_t tiles) {
+  const std::uint64_t busy = std::uint64_t{stripes_per_compute_unit} * traits.compute_units;
+  return is_chained(geometry) ? busy : std::max(busy, ceiling(tiles, most_tiles_per_stripe));
+}
+
 std::uint64_t tile_table_bytes(const Traits& traits, const Geometry& geometry, std::uint64_t count) {
   const std::uint64_t tiles = ceiling(count, geometry.tile());
   if (is_chained(geometry)) return tiles * RadixSort::digits * sizeof(cl_ulong);
-  return std::min(tiles, most_stripes(traits)) * RadixSort::digits * sizeof(cl_uint);
+  return std::min(tiles, most_stripes(traits, geometry, tiles)) * RadixSort::digits * sizeof(cl_uint);
 }
 
 }  // namespace
@@ -59,7 +63,7 @@ void RadixSort::reserve(std::uint64_t count) {
 bool RadixSort::sort(Arrays data, Arrays spare, cl_uint first, cl_uint count) {
   if (count == 0) return false;
   const std::uint64_t tiles = ceiling(count, geometry_.tile());
-  const cl_uint stripe = geometry_.tile() * ceiling(tiles, most_stripes(device_.traits()));
+  const cl_uint stripe = geometry_.tile() * ceiling(tiles, most_stripes(device_.traits(), geometry_, tiles));
   const cl_uint stripes = ceiling(count, stripe);
   const Bytes start_bytes = std::as_writable_bytes(std::span(starts_));
   device_.fill(device_starts_.get(), 0, start_bytes.size());
@@ -70,6 +74,8 @@ bool RadixSort::sort(Arrays data, Arrays spare, cl_uint first, cl_uint count) {
   std::vector<cl_uint> needed_passes;
   for (cl_uint pass = 0; pass < passes_; ++pass) {
     const auto totals = std::span(starts_).subspan(pass * digits, digits);
+    if (std::reduce(totals.begin(), totals.end(), std::uint64_t{0}) != count)
+      fail_for_result("digits were miscounted");
     if (std::ranges::max(totals) < count) needed_passes.push_back(pass);
     std::exclusive_scan(totals.begin(), totals.end(), totals.begin(), cl_uint{0});
   }

@@ -8,7 +8,8 @@ RecordKernels::RecordKernels(Device& owner, unsigned word_bytes) : device(owner)
   const WordShape shape{.word_bytes = word_bytes};
   make_tuned(device, shape, [&](const Tuning& tuning) {
     geometry = tuning.records;
-    const Program program(device, shape, geometry, {"records.cl"}, {{"LOCAL_BINS", tuning.local_bins}});
+    const Program program(device, shape, geometry, {"atoms.cl", "records.cl"},
+                          {{"LOCAL_BINS", tuning.local_bins}});
     first_words = program.kernel("first_words");
     next_words = program.kernel("next_words");
     first_difference = program.kernel("first_difference");

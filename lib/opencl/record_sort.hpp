@@ -22,6 +22,9 @@ class RecordSort {
 
   /// Enqueues the sort. `spare` is as large as `records`. Returns whether the result is in `spare`.
   virtual bool sort(cl_mem records, cl_mem spare, cl_uint count) = 0;
+
+  /// The 32-bit input position of each record that was last sorted. Null for a sort of bare keys.
+  virtual cl_mem positions() const { return nullptr; }
 };
 
 /// Sorts words that stand for the records, each with its record's position.
@@ -34,9 +37,10 @@ class IndexSort final : public RecordSort {
   std::uint64_t widest_scratch() const override { return shape_.word_bytes; }
   void reserve(std::uint64_t count) override;
   bool sort(cl_mem records, cl_mem spare, cl_uint count) override;
+  cl_mem positions() const override { return positions_; }
 
   /// Enqueues writing the 64-bit input position of each record of the sorted order.
-  void argsort(cl_mem records, cl_uint count, cl_mem positions);
+  void argsort(cl_mem records, cl_uint count, cl_mem wide_positions);
 
  private:
   cl_mem sorted_indices(cl_mem records, cl_uint count);
@@ -51,6 +55,7 @@ class IndexSort final : public RecordSort {
   std::unique_ptr<WordSort> words_;
   Buffer device_atoms_, found_;
   std::vector<Buffer> arrays_;  // Words and indices, twice.
+  cl_mem positions_ = nullptr;  // One of those.
 };
 
 /// Sorts keys that are whole words, in place of their words.

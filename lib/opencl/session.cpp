@@ -8,7 +8,7 @@
 namespace vastsort::opencl {
 
 std::unique_ptr<Device> open_device(const DeviceRequest& request) {
-  cl_device_id id = find_device(request.device, request.turn);
+  cl_device_id id = find_device(request.device, request.turn, request.least_speed);
   return std::make_unique<Device>(id, device_traits(id), request.time_kernels);
 }
 

@@ -6,6 +6,12 @@
 //   SHIM_DISK="BYTES FOLDER"   the folder's open files may take this much space
 //   SHIM_QUIRKS=WORD,...       no-tmpfile, choppy (short and interrupted transfers), honest-disk (statvfs
 //                              tells SHIM_DISK's room), gpu (any OpenCL device passes for one)
+//   SHIM_GPUS="VENDOR UNITS MHZ UNIFIED,..."  what the devices, named gpu0 and so on, then say of themselves
+//
+// As SHIM_FAULT's name, these make an OpenCL device fail while every call succeeds:
+//   drop-launch, drop-fill, drop-copy  the command never runs
+//   event-status                       the command runs, but its event tells ERROR
+//   flip-read, swap-read               in a large read, a bit is wrong, or ERROR bytes swap with the next
 
 #undef _FORTIFY_SOURCE
 #define CL_TARGET_OPENCL_VERSION 120
@@ -19,6 +25,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -26,6 +33,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <mutex>
 #include <new>
 
 // Each stand-in has a name of its own in C++, so that it need not match a header's declaration.
@@ -264,13 +272,8 @@ STAND_IN(cl_int, clGetDeviceIDs, (Word platform, cl_device_type type, Word room,
   }
 
 OPENCL_CALL(clBuildProgram)
-OPENCL_CALL(clEnqueueCopyBuffer)
-OPENCL_CALL(clEnqueueFillBuffer)
-OPENCL_CALL(clEnqueueNDRangeKernel)
-OPENCL_CALL(clEnqueueReadBuffer)
 OPENCL_CALL(clEnqueueUnmapMemObject)
 OPENCL_CALL(clEnqueueWriteBuffer)
-OPENCL_CALL(clGetDeviceInfo)
 OPENCL_CALL(clGetKernelWorkGroupInfo)
 OPENCL_CALL(clGetPlatformIDs)
 OPENCL_CALL(clGetPlatformInfo)
@@ -281,6 +284,70 @@ OPENCL_CREATION(clCreateContext, f)
 OPENCL_CREATION(clCreateKernel, c)
 OPENCL_CREATION(clCreateProgramWithSource, e)
 OPENCL_CREATION(clEnqueueMapBuffer, j)
+
+STAND_IN(cl_int, clEnqueueMarkerWithWaitList, (Word queue, Word waits, Word list, Word event)) {
+  return NEXT(clEnqueueMarkerWithWaitList)(queue, waits, list, event);
+}
+
+#define OPENCL_COMMAND(name, drop)                                                       \
+  STAND_IN(cl_int, name, (WORDS)) {                                                      \
+    if (const cl_int status = fault("opencl", #name)) return status;                     \
+    if (fault("silent", drop) != 0) return shim_clEnqueueMarkerWithWaitList(a, 0, 0, i); \
+    return NEXT(name)(a, b, c, d, e, f, g, h, i, j);                                     \
+  }
+
+OPENCL_COMMAND(clEnqueueCopyBuffer, "drop-copy")
+OPENCL_COMMAND(clEnqueueFillBuffer, "drop-fill")
+OPENCL_COMMAND(clEnqueueNDRangeKernel, "drop-launch")
+
+STAND_IN(cl_int, clEnqueueReadBuffer,
+         (Word queue, Word buffer, cl_bool blocks, Word offset, std::size_t size, char* to, Word waits,
+          Word list, Word event)) {
+  if (const cl_int status = fault("opencl", "clEnqueueReadBuffer")) return status;
+  const bool is_large = size > 10'000;  // No table is.
+  const bool flips = is_large && fault("silent", "flip-read") != 0;
+  const long swapped = is_large ? fault("silent", "swap-read") : 0;
+  const cl_int status = NEXT(clEnqueueReadBuffer)(queue, buffer, blocks || flips || swapped != 0, offset,
+                                                  size, to, waits, list, event);
+  if (flips) to[0] ^= 1;
+  std::swap_ranges(to, to + swapped, to + swapped);
+  return status;
+}
+
+STAND_IN(cl_int, clGetEventInfo, (Word event, cl_event_info name, Word size, cl_int* value, Word used)) {
+  const cl_int status = NEXT(clGetEventInfo)(event, name, size, value, used);
+  static std::atomic<Word> failed_event = 0;
+  static std::atomic<cl_int> failure = 0;
+  if (name != CL_EVENT_COMMAND_EXECUTION_STATUS || *value != CL_COMPLETE) return status;
+  if (const cl_int error = fault("silent", "event-status")) failure = error, failed_event = event;
+  if (event == failed_event) *value = failure;
+  return status;
+}
+
+STAND_IN(cl_int, clGetDeviceInfo,
+         (Word device, cl_device_info name, std::size_t size, void* value, Word used)) {
+  if (const cl_int status = fault("opencl", "clGetDeviceInfo")) return status;
+  const cl_int status = NEXT(clGetDeviceInfo)(device, name, size, value, used);
+  const char* facts = getenv("SHIM_GPUS");
+  if (facts == nullptr || value == nullptr) return status;
+  static std::mutex mutex;
+  static std::array<Word, 4> seen{};
+  const std::lock_guard lock(mutex);
+  unsigned number = 0;
+  for (; seen.at(number) != 0 && seen.at(number) != device; ++number) {
+    if (const char* comma = strchr(facts, ',')) facts = comma + 1;
+  }
+  seen.at(number) = device;
+  if (name == CL_DEVICE_NAME) snprintf(static_cast<char*>(value), size, "gpu%u", number);
+  for (const cl_device_info fact : {CL_DEVICE_VENDOR_ID, CL_DEVICE_MAX_COMPUTE_UNITS,
+                                    CL_DEVICE_MAX_CLOCK_FREQUENCY, CL_DEVICE_HOST_UNIFIED_MEMORY}) {
+    char* rest = nullptr;
+    const cl_uint given = strtoul(facts, &rest, 0);
+    facts = rest;
+    if (name == fact) *static_cast<cl_uint*>(value) = given;
+  }
+  return status;
+}
 
 // A device that reports a failure has stopped working on the host's memory, so these wait first.
 #define OPENCL_WAIT(name)                          \

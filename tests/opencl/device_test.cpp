@@ -144,7 +144,7 @@ TEST_CASE("a histogram's count carries past 32 bits") {
   CHECK(count == 0xFFFFFFF0UL + 100);
 }
 
-TEST_CASE("a caller's buffers are sorted, argsorted and permuted") {
+TEST_CASE("a caller's buffers are sorted, argsorted and permuted", "[buffers]") {
   std::mt19937_64 random(2);
   const auto device = open_device({.device = "opencl"});
   for (const std::size_t size : {8, 13}) {
@@ -169,6 +169,22 @@ TEST_CASE("a caller's buffers are sorted, argsorted and permuted") {
       CHECK(stats.kernels.empty() == (count == 0 || !options.time_kernels));
     }
   }
+}
+
+TEST_CASE("write-only results are checked too") {
+  std::mt19937_64 random(3);
+  const auto device = open_device({.device = "opencl"});
+  const std::size_t count = 600'000;  // More than one part of the check.
+  const Records input = skewed_records(Skew::repeats, count, 8, 8, random);
+  const auto order = stable_order(input, 8, {{.type = {Kind::unsigned_integer, 8}}});
+  const Buffer records = upload_table<std::byte>(*device, input);
+  const auto result =
+      create<Buffer>("allocate", clCreateBuffer, device->context(), CL_MEM_WRITE_ONLY, count * 8, nullptr);
+  BufferSorter sorter(device->queue(), {.type = "u64"});
+  sorter.argsort(records.get(), count, result.get());
+  const Buffer index = upload_table<std::byte>(*device, contents(*device, result, count * 8));
+  sorter.permute(records.get(), count, index.get(), count, result.get());
+  CHECK(first_mismatch(contents(*device, result, count * 8), gathered(input, 8, order)) == -1);
 }
 
 TEST_CASE("a caller's mistakes are refused") {

@@ -257,6 +257,26 @@ TEST_CASE("records of any size sort by keys of any length", "[races]") {
   }
 }
 
+TEST_CASE("large chunks sort where a driver cuts loops short", "[.long_loops]") {
+  std::mt19937_64 random(11);
+  const std::size_t count = 1'000'000;
+  // With one compute unit, each group gets as much as it would of a far larger chunk.
+  const auto one_unit = [](opencl::Traits& traits) { traits.compute_units = 1; };
+  for (const Algorithm algorithm : algorithms) {
+    const std::size_t records = algorithm == Algorithm::bitonic ? count / 50 : count;
+    const Subject subject(request_for(algorithm, records, 4), 4, {key(Kind::unsigned_integer, 4)}, one_unit);
+    subject.check(random_bytes(records * 4, random));
+    if (algorithm == Algorithm::bucket) subject.check_skews(count / 10, random);
+  }
+  // The keys differ only at their far end, which takes a long search.
+  const std::size_t size = 400, records = count / 10;
+  Records tied(records * size);
+  for (std::size_t i = 1; i <= records; ++i) tied[i * size - 1] = static_cast<std::byte>(random());
+  tied[tied.size() - 2] = std::byte{1};
+  Subject(request_for(Algorithm::bucket, records, size), size, {key(Kind::bytes, size)}, one_unit)
+      .check(tied);
+}
+
 TEST_CASE("the largest records sort by their last bytes") {
   std::mt19937_64 random(8);
   const std::size_t size = max_record_size + 9;

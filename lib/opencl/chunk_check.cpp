@@ -1,0 +1,197 @@
+#include "opencl/chunk_check.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "opencl/api.hpp"
+#include "record/atom_loops.hpp"
+#include "record/message.hpp"
+#include "record/word_loops.hpp"
+
+namespace vastsort::opencl {
+namespace {
+
+constexpr std::uint64_t sequence_base = 0x9E3779B97F4A7C15;  // Five modulo eight, for the longest period.
+
+/// Whether any float has the exponent of a zero or of a NaN. In 32-bit steps, which any CPU has vectors for.
+template <std::size_t size>
+bool has_extreme_exponent(KeyAtom atom, const std::byte* records, std::size_t count) {
+  const KeyBits stored_exponent = atom_swap(atom, atom_infinity(atom));
+  const unsigned shift = stored_exponent >> 32 != 0 ? 32 : 0;
+  const auto exponent = static_cast<std::uint32_t>(stored_exponent >> shift);
+  std::uint32_t found = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    std::conditional_t<size == 4, std::uint32_t, std::uint64_t> stored = 0;
+    std::memcpy(&stored, records + i * size, size);
+    const std::uint32_t bits = static_cast<std::uint32_t>(stored >> shift) & exponent;
+    found |= static_cast<std::uint32_t>(bits == 0) | static_cast<std::uint32_t>(bits == exponent);
+  }
+  return found != 0;
+}
+
+[[noreturn]] void fail_for_order() {
+  fail_for_result("records are out of order");
+}
+
+}  // namespace
+
+void ChunkCheck::Sequence::append(const Sequence& next) {
+  hash = hash * next.power + next.hash;
+  power *= next.power;
+}
+
+ChunkCheck::ChunkCheck(KeyOrder order, bool indexed)
+    : order_(std::move(order)), size_(order_.record_size()), indexed_(indexed) {}
+
+/// Nothing, if the slices overlap or leave a gap.
+std::optional<ChunkCheck::Digest> ChunkCheck::joined(const Slices& slices) {
+  Digest whole;
+  for (const auto& [first, slice] : slices) {
+    if (first != whole.count) return std::nullopt;
+    whole.count += slice.count;
+    whole.sum += slice.sum;
+    whole.tied_floats[0].append(slice.tied_floats[0]);
+    whole.tied_floats[1].append(slice.tied_floats[1]);
+  }
+  return whole;
+}
+
+void ChunkCheck::add_tied_floats(const std::byte* records, std::size_t count, Digest& digest) const {
+  const KeyAtom atom = order_.atoms().front();
+  if (!(size_ == 4 ? has_extreme_exponent<4> : has_extreme_exponent<8>)(atom, records, count)) return;
+  std::array<Word, word_batch> words;
+  order_.extract(0, records, count, words.data());
+  const Word zero = encode_atom(atom, 0);
+  const Word nan = atom_mask(atom);
+  for (std::size_t i = 0; i < count; ++i) {
+    if (words[i] != zero && words[i] != nan) continue;
+    const KeyBits bits = load_atom(atom, records + i * size_);
+    digest.tied_floats[words[i] == nan ? 1 : 0].append({XXH3_64bits(&bits, sizeof bits), sequence_base});
+  }
+}
+
+ChunkCheck::Digest ChunkCheck::bare_digest(ConstBytes records) const {
+  Digest digest{.count = records.size() / size_};
+  const bool floats = !order_.is_its_key();
+  for (std::size_t first = 0; first < digest.count; first += word_batch) {
+    const std::size_t count = std::min<std::size_t>(word_batch, digest.count - first);
+    digest.sum += hash_records(&records[first * size_], size_, count);
+    if (floats) add_tied_floats(&records[first * size_], count, digest);
+  }
+  return digest;
+}
+
+std::uint64_t ChunkCheck::indexed_sum(const std::byte* records, std::size_t count,
+                                      const auto& position_of) const {
+  std::array<std::uint64_t, word_batch> hashes;
+  std::uint64_t sum = 0;
+  for (std::size_t first = 0; first < count; first += word_batch) {
+    const std::size_t batch = std::min(word_batch, count - first);
+    for (std::size_t i = 0; i < batch; ++i) {
+      hashes[i] = XXH3_64bits(records + (first + i) * size_, size_) + position_of(first + i);
+    }
+    sum += hash_records(reinterpret_cast<const std::byte*>(hashes.data()), sizeof hashes[0], batch);
+  }
+  return sum;
+}
+
+void ChunkCheck::require_pair(const std::byte* left, std::uint32_t left_position, const std::byte* right,
+                              std::uint32_t right_position) const {
+  const int sign = order_.compare(left, right);
+  if (sign > 0) fail_for_order();
+  if (sign == 0 && indexed_ && left_position >= right_position) {
+    fail_for_result("equal keys are out of their input order");
+  }
+}
+
+/// For at most a batch of words.
+void ChunkCheck::require_rising(const std::byte* records, std::span<const std::uint32_t> positions) const {
+  std::array<Word, word_batch> words;
+  order_.extract(0, records, positions.size(), words.data());
+  if (words_rise(words.data(), positions.size(), true)) return;
+  const bool word_is_key = order_.words() == 1;
+  for (std::size_t i = 1; i < positions.size(); ++i) {
+    if (words[i - 1] < words[i]) continue;
+    if (word_is_key && words[i - 1] == words[i] && positions[i - 1] < positions[i]) continue;
+    require_pair(records + (i - 1) * size_, positions[i - 1], records + i * size_, positions[i]);
+  }
+}
+
+void ChunkCheck::add_sent(std::uint64_t first, ConstBytes records) {
+  const std::size_t count = records.size() / size_;
+  if (count == 0) return;
+  const auto position_of = [first](std::size_t i) { return first + i; };
+  const Digest digest =
+      indexed_ ? Digest{count, indexed_sum(records.data(), count, position_of)} : bare_digest(records);
+  const std::lock_guard lock(mutex_);
+  sent_[first] = digest;
+}
+
+void ChunkCheck::begin_receiving(std::uint64_t count) {
+  require_settled();
+  const std::optional<Digest> sent = joined(sent_);
+  if (!sent || sent->count != count) fail("internal error: a chunk was not sent to the device exactly once");
+  expected_ = *sent;
+  sent_.clear();
+  received_.clear();
+  edges_.clear();
+  received_count_ = 0;
+  confirmed_ = false;
+}
+
+void ChunkCheck::meet_neighbour(std::uint64_t boundary, bool is_left, const std::byte* record,
+                                std::uint32_t position) {
+  if (boundary == 0 || boundary == expected_.count) return;
+  const auto waiting = edges_.extract(boundary);
+  if (waiting.empty()) {
+    edges_[boundary] = {{record, record + size_}, position};
+  } else if (is_left) {
+    require_pair(record, position, waiting.mapped().record.data(), waiting.mapped().position);
+  } else {
+    require_pair(waiting.mapped().record.data(), waiting.mapped().position, record, position);
+  }
+}
+
+void ChunkCheck::add_received(std::uint64_t first, ConstBytes records, const Positions& positions) {
+  const std::size_t count = records.size() / size_;
+  if (count == 0) return;
+  Digest digest = indexed_ ? Digest{.count = count} : bare_digest(records);
+  if (!indexed_ && order_.first_disorder(records.data(), count) < count) fail_for_order();
+  std::uint32_t first_position = 0;
+  std::uint32_t last_position = 0;
+  std::span<const std::uint32_t> fetched;
+  for (std::size_t done = 0; indexed_ && done < count;) {
+    if (fetched.empty()) fetched = positions(first + done, count - done);
+    const auto batch = fetched.first(std::min(word_batch, fetched.size()));
+    const std::byte* start = &records[done * size_];
+    digest.sum += indexed_sum(start, batch.size(), [&](std::size_t i) { return batch[i]; });
+    if (done == 0) first_position = batch.front();
+    if (done > 0) require_pair(start - size_, last_position, start, batch.front());
+    require_rising(start, batch);
+    last_position = batch.back();
+    done += batch.size();
+    fetched = fetched.subspan(batch.size());
+  }
+
+  const std::lock_guard lock(mutex_);
+  if (const auto [earlier, is_new] = received_.try_emplace(first, digest); !is_new) {
+    if (earlier->second != digest) fail_for_result("records differ from one download to the next");
+    return;
+  }
+  meet_neighbour(first, false, records.data(), first_position);
+  meet_neighbour(first + count, true, records.last(size_).data(), last_position);
+  received_count_ += count;
+  if (received_count_ < expected_.count) return;
+  if (joined(received_) != expected_) fail_for_result("records were lost, changed or swapped");
+  confirmed_ = true;
+}
+
+void ChunkCheck::require_settled() {
+  const std::lock_guard lock(mutex_);
+  if (!received_.empty() && !confirmed_) fail("internal error: part of a device's result was left unchecked");
+}
+
+}  // namespace vastsort::opencl
