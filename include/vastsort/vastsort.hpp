@@ -31,7 +31,7 @@ struct Cancelled : Error {
   Cancelled() : Error("cancelled") {}
 };
 
-enum class Format { automatic, raw, npy, text };
+enum class Format { automatic, raw, npy, text, lines, csv, jsonl };
 enum class Algorithm { automatic, radix, bucket, bitonic };
 
 struct Progress {
@@ -78,6 +78,17 @@ struct Options {
   std::stop_token stop{};
 
   bool first_header = false;
+
+  // Text.
+  std::string ordering{};  // The letters of GNU sort's ordering options, as in "bn": any of bdfghiMnRV.
+  std::optional<char> field_separator{};
+  bool stable = false;  // Lines with equal keys keep their order, as all other records do.
+  bool zero_terminated = false;
+  std::string locale{};
+  std::string random_source{};
+  std::uint64_t header_lines = 0;
+  std::string comment{};
+  bool no_header = false;
 };
 
 struct Timing {
