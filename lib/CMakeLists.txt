@@ -7,13 +7,14 @@ pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libdeflate libxxhash libzstd z
 
 # Each folder is a static library that links only the folders it may include.
 function(vastsort_layer folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(vastsort_${folder} STATIC ${sources})
   target_include_directories(vastsort_${folder} PUBLIC . ../include ../kernels)
   target_link_libraries(vastsort_${folder} PUBLIC ${ARGN})
 endfunction()
 
 vastsort_layer(record fmt::fmt hwy::hwy PkgConfig::CODECS)
+vastsort_layer(format vastsort_record)
 vastsort_layer(io vastsort_record TBB::tbb)
 vastsort_layer(cpu vastsort_io hwy::hwy_contrib)
 vastsort_layer(merge vastsort_io PkgConfig::CODECS)
@@ -27,7 +28,7 @@ check_library_exists(xxhash XXH3_64bits_dispatch "${CODECS_libxxhash_LIBDIR}" VA
 target_compile_definitions(vastsort_merge PRIVATE $<$<BOOL:${VASTSORT_XXHASH_DISPATCHES}>:VASTSORT_XXHASH_DISPATCHES>)
 
 # Highway includes these in themselves, once for each instruction set.
-set_source_files_properties(cpu/vector_merge.cpp record/atom_loops.cpp record/word_loops.cpp
+set_source_files_properties(cpu/vector_merge.cpp format/line_ends.cpp record/atom_loops.cpp record/word_loops.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # TBB's templates hand their own objects between threads where ThreadSanitizer cannot see; see hand_over.hpp.

@@ -7,7 +7,8 @@
 
 namespace vastsort {
 
-/// Writes the offset after each `terminator`, until `ends` is full. Returns how many it wrote.
+/// Writes the offset after each `terminator`, until `ends` is full. Returns how many it found; the rest of
+/// `ends` may be overwritten.
 std::size_t find_line_ends(std::string_view text, char terminator, std::span<std::uint32_t> ends);
 
 std::size_t count_line_ends(std::string_view text, char terminator);
