@@ -69,9 +69,8 @@ inline constexpr std::array<std::uint32_t, 9> small_powers_of_ten{1,      10,   
 /// Any number of this many digits fits 64 bits.
 inline constexpr std::size_t max_word_digits = 19;
 
-/// At most max_word_digits.
-inline std::uint64_t value_of_digits(std::string_view digits) {
-  std::uint64_t value = 0;
+/// `value` is that of any digits before these. Together they are at most max_word_digits.
+inline std::uint64_t value_of_digits(std::string_view digits, std::uint64_t value = 0) {
   for (std::size_t at = 0; at < digits.size(); at += 8) {
     const unsigned count = std::min<std::size_t>(digits.size() - at, 8);
     value = value * small_powers_of_ten[count] + value_of_leading_digits(load_text_word(&digits[at]), count);
