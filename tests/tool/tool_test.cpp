@@ -63,6 +63,19 @@ TEST_CASE("options cluster, attach their values and follow files") {
   CHECK(parse("--fields=" + std::string(100'000, 'a')).options.fields.size() == 100'000);
 }
 
+TEST_CASE("any bytes pass as a value or a file name") {
+  for (const std::string text :
+       {"Z", "ZZ", "Z41", "-Z", "--Z=Z", "a,b", "=", "--=", "---", "\n\xFF", "-k0:u8"}) {
+    const Command command = parse_command({"-T", text, "-uT" + text, "--sum=" + text, "--", text, ""});
+    CHECK(command.options.temporary_directories == Words{text, text});
+    CHECK(command.options.sums == Words{text});
+    CHECK(command.inputs == Words{text, ""});
+  }
+  refused("'-,' in '-r,'", "-k0,1 -r,");
+  refused("'-Z'; see", "-Z");
+  refused("unknown option '--file'", "--file=a");
+}
+
 TEST_CASE("sizes and counts") {
   const auto budget = [](const std::string& text) { return parse_command({"-S", text}).options.buffer_size; };
   for (const char* text : {"1.5G", "1536m", "1.5GB", "1.5GiB", "1.5 GiB", "1572864", "1610612736b"}) {
