@@ -20,6 +20,7 @@ function(vastsort_tests folder)
 endfunction()
 
 vastsort_tests(record vastsort_record)
+vastsort_tests(format vastsort_format)
 vastsort_tests(io vastsort_io)
 vastsort_tests(opencl vastsort_opencl)
 vastsort_tests(engine vastsort_modes)
