@@ -52,13 +52,31 @@ std::string unmasked(std::string_view text) {
   return result;
 }
 
-const OptionSpec* find_option(std::string_view name) {
+// Only these can be abbreviated, so no other option can take an abbreviation's meaning away.
+constexpr std::string_view gnu_sort_names =
+    "batch-size buffer-size check compress-program debug dictionary-order field-separator files0-from "
+    "general-numeric-sort help human-numeric-sort ignore-case ignore-leading-blanks ignore-nonprinting key "
+    "merge "
+    "month-sort numeric-sort output parallel random-sort random-source reverse sort stable "
+    "temporary-directory "
+    "unique version version-sort zero-terminated";
+
+const OptionSpec* find_exact_option(std::string_view name) {
   const auto found = std::ranges::find(option_table(), name, &OptionSpec::name);
   return found == option_table().end() ? nullptr : &*found;
 }
 
+const OptionSpec* find_option(std::string_view name) {
+  if (const OptionSpec* spec = find_exact_option(name)) return spec;
+  const std::vector<std::string_view> meanings = words_starting_with(name, gnu_sort_names);
+  return meanings.size() == 1 ? find_exact_option(meanings[0]) : nullptr;
+}
+
 const OptionSpec& option_named(std::string_view name) {
   if (const OptionSpec* spec = find_option(name)) return *spec;
+  const std::vector<std::string_view> meanings = words_starting_with(name, gnu_sort_names);
+  if (meanings.size() == 1) fail("GNU sort's --{} is not supported; leave it out", meanings[0]);
+  if (!meanings.empty()) fail("--{} is ambiguous; write --{}", name, fmt::join(meanings, " or --"));
   const auto table = option_table();
   const auto near = std::ranges::find_if(table, [&](const OptionSpec& spec) {
     return name.size() >= 3 && (spec.name.starts_with(name) || name.starts_with(spec.name));

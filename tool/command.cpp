@@ -1,5 +1,7 @@
 #include "command.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 
@@ -66,6 +68,9 @@ std::vector<std::string> read_names(const std::string& path) {
 }  // namespace
 
 Command parse_command(const std::vector<std::string>& arguments) {
+  // Nobody types sizes in to have them sorted.
+  if (arguments.size() == 1 && arguments[0] == "-h" && ::isatty(STDIN_FILENO) != 0)
+    return parse_command({"--help"});
   auto [options, files] = split_arguments(arguments);
   Command command;
   const OptionSpec* selector = find_selector(options);
@@ -81,6 +86,9 @@ Command parse_command(const std::vector<std::string>& arguments) {
     }
     if (spec->apply != nullptr) spec->apply(command, {spec->name, spec->choices, value});
   }
+
+  if (command.check_aloud && command.check_quietly)
+    fail("--check=quiet (-C) cannot be used with --check (-c)");
 
   command.inputs = std::move(files);
   if (!command.inputs.empty() && (command.mode == Mode::generate || command.mode == Mode::list_devices)) {

@@ -21,6 +21,7 @@ struct Command {
   std::string output = "-";
   IndexFile index;
   bool check_quietly = false;
+  bool check_aloud = false;  // Asked for, by -c.
   HistogramRequest histogram;
   GenerateRequest generate;
   std::optional<bool> progress;  // Unset: on a terminal.

@@ -53,7 +53,7 @@ std::string bash_completions() {
     if (spec.value.empty()) continue;
     std::string pattern = fmt::format("--{}=", spec.name);
     if (spec.needs_value()) pattern += fmt::format(" | --{}", spec.name);
-    if (spec.letter != 0) pattern += fmt::format(" | -{}", spec.letter);
+    if (spec.letter != 0 && spec.needs_value()) pattern += fmt::format(" | -{}", spec.letter);
     const std::string action = takes_file(spec)        ? "return 0"
                                : takes_directory(spec) ? "compopt +o default -o dirnames; return 0"
                                                        : fmt::format("choices='{}'", spec.choices);
@@ -65,7 +65,8 @@ std::string bash_completions() {
 std::string zsh_completions() {
   std::string text = "#compdef vastsort\n\n_arguments -s -S \\\n";
   for (const OptionSpec& spec : option_table()) {
-    std::string rest = fmt::format("[{}]", escaped(spec.help, "\"$`[]"));
+    const std::string help = fmt::format("[{}]", escaped(spec.help, "\"$`[]"));
+    std::string rest = help;
     if (!spec.value.empty()) {
       const std::string action = takes_file(spec)        ? "_files"
                                  : takes_directory(spec) ? "_files -/"
@@ -75,7 +76,7 @@ std::string zsh_completions() {
     }
     const std::string_view repeat = spec.repeat == Repeat::adds ? "*" : "";
     if (spec.letter != 0) {
-      text += fmt::format("  \"{}-{}{}{}\" \\\n", repeat, spec.letter, spec.needs_value() ? "+" : "", rest);
+      text += fmt::format("  \"{}-{}{}\" \\\n", repeat, spec.letter, spec.needs_value() ? "+" + rest : help);
     }
     const std::string_view joint = spec.needs_value() ? "=" : spec.value_is_optional ? "=-" : "";
     text += fmt::format("  \"{}--{}{}{}\" \\\n", repeat, spec.name, joint, rest);

@@ -8,20 +8,23 @@ namespace vastsort {
 namespace {
 
 constexpr std::string_view examples = R"(Examples:
+  vastsort -k1,1 -k2,2n --comment '#' reads.bed -o reads.bed
+  vastsort --count words.txt | vastsort -rn --limit 20
+  vastsort -k country -k price:desc -S 2G orders.csv -o sorted.csv
   vastsort -t u64 keys.bin -o sorted.bin
-  zstd -dc dump.zst | vastsort -t f32 -r -S 4G > falling.bin
   vastsort -w 100 -k 0:bytes10 -T /scratch --verify in.dat -o out.dat
-  vastsort --fields id:u32,price:f32 -k price:desc --limit 10 --to text in.bin
   vastsort -u edges.npy -o edges.npy
 
 Usage: vastsort [OPTION]... [FILE]...
-Stably sort fixed-size binary records, however many, on the GPU or the CPU.
+Sort lines, CSV, JSON Lines or binary records, however many, on the GPU or CPU.
 With no FILE, or with -, read standard input.
 )";
 
 constexpr std::string_view ending = R"(
-TYPE is uint8, int8, uN or iN (N = 16, 24 ... 64 or 128 bits), f16, bf16, f32
-or f64, little-endian unless it ends in be; or bytesN. Offsets count from 0.
+Lines sort as with LC_ALL=C sort, and their fields count from 1. A column's TYPE
+is text, nocase, version, num, num-comma, date or date=FORMAT. A binary TYPE is
+uint8, int8, uN or iN (N = 16, 24 ... 64 or 128 bits), f16, bf16, f32 or f64,
+little-endian unless it ends in be; or bytesN. Offsets count from 0.
 Exit status: 0 success, 1 disorder found by -c or -C, 2 error. See man vastsort.
 )";
 

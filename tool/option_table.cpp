@@ -1,5 +1,8 @@
 #include "option_table.hpp"
 
+#include <array>
+
+#include "record/message.hpp"
 #include "record/value.hpp"
 
 namespace vastsort {
@@ -8,6 +11,7 @@ namespace {
 // The library itself knows which operations go with sorting, permuting and checking.
 constexpr ModeSet ordering = any_of(Mode::sort, Mode::permute, Mode::check);
 constexpr ModeSet reading = ordering | any_of(Mode::dump, Mode::checksum, Mode::histogram);
+constexpr ModeSet reading_text = ordering | any_of(Mode::checksum);
 constexpr ModeSet writing = any_of(Mode::sort, Mode::permute, Mode::dump, Mode::generate);
 constexpr ModeSet jobs = reading | writing;
 
@@ -25,42 +29,112 @@ void set_text(Command& command, Value value) {
   command.options.*text = value.text;
 }
 
+void add_ordering(Options& options, char letter) {
+  if (options.ordering.find(letter) == std::string::npos) options.ordering += letter;
+}
+
+template <char letter>
+constexpr OptionSpec ordering_option(std::string_view name, std::string_view help,
+                                     std::string_view heading = {}) {
+  return {.heading = heading,
+          .letter = letter,
+          .name = name,
+          .help = help,
+          .modes = ordering,
+          .apply = [](Command& command, Value) { add_ordering(command.options, letter); }};
+}
+
+void set_separator(Command& command, Value value) {
+  const std::optional<char> given = value.character();
+  if (!given) value.reject("one byte, \\t or \\0");
+  const char first = command.options.field_separator.value_or(*given);
+  if (first != *given)
+    fail("--field-separator (-t) is given twice, as {} and as {}", quote({&first, 1}), quote(value.text));
+  command.options.field_separator = given;
+}
+
+void set_type_or_separator(Command& command, Value value) {
+  if (value.character()) return set_separator(command, value);
+  std::string& type = command.options.type;
+  if (!type.empty() && type != value.text)
+    fail("--type (-t) is given twice, as {} and as {}", quote(type), quote(value.text));
+  type = value.text;
+}
+
+void set_input_format(Command& command, Value value) {
+  constexpr std::array formats{Format::raw, Format::npy, Format::lines, Format::csv, Format::jsonl};
+  command.options.from = formats.at(value.choice());
+}
+
+void set_check_style(Command& command, Value value) {
+  const bool aloud = value.text.empty() || value.abbreviated_choice() == 0;
+  (aloud ? command.check_aloud : command.check_quietly) = true;
+}
+
 // Choices that become an enumeration are in its order.
 // clang-format off
 constexpr OptionSpec table[] = {
-    {.heading = "Layout (a .npy file brings its own)", .letter = 't', .name = "type", .value = "TYPE",
+    ordering_option<'n'>("numeric-sort", "by decimal number", "Lines, as in GNU sort (-k 2,2n -k 1.3b)"),
+    ordering_option<'g'>("general-numeric-sort", "by floating-point number: 1e-8, 0x1F"),
+    ordering_option<'h'>("human-numeric-sort", "by size: 2K, 1G"),
+    ordering_option<'M'>("month-sort", "by month: JAN to DEC"),
+    ordering_option<'V'>("version-sort", "by version: v1.9, v1.10"),
+    ordering_option<'R'>("random-sort", "at random, with equal keys together"),
+    {.name = "sort", .value = "WORD", .choices = "numeric general-numeric human-numeric month version random",
+     .help = "one of those six, as in --sort=month", .modes = ordering, .repeat = Repeat::adds,
+     .apply = [](Command& c, Value v) { add_ordering(c.options, "nghMVR"[v.abbreviated_choice()]); }},
+    ordering_option<'b'>("ignore-leading-blanks", "skip the blanks before a key"),
+    ordering_option<'d'>("dictionary-order", "see only blanks, letters and digits"),
+    ordering_option<'f'>("ignore-case", "see lower case as upper case"),
+    ordering_option<'i'>("ignore-nonprinting", "see only printable characters"),
+    {.name = "field-separator", .value = "CHAR", .help = "or -t CHAR: fields end here, not at blanks",
+     .modes = reading_text, .repeat = Repeat::judged, .apply = set_separator},
+    {.letter = 's', .name = "stable", .help = "keep ties in input order, as other formats do",
+     .modes = ordering, .apply = set_flag<&Options::stable>},
+    {.letter = 'z', .name = "zero-terminated", .help = "lines end in NUL, not newline", .modes = reading_text,
+     .apply = set_flag<&Options::zero_terminated>},
+    {.name = "locale", .value = "NAME", .help = "collate as in this locale, not by bytes", .modes = ordering,
+     .apply = set_text<&Options::locale>},
+    {.name = "random-source", .value = "FILE", .help = "take the seed of -R from FILE", .modes = ordering,
+     .apply = set_text<&Options::random_source>},
+    {.name = "header-lines", .value = "N", .help = "keep the first N lines on top", .modes = reading_text,
+     .apply = [](Command& c, Value v) { c.options.header_lines = v.count(); }},
+    {.name = "comment", .value = "PREFIX", .help = "keep leading lines with PREFIX on top", .modes = reading_text,
+     .apply = set_text<&Options::comment>},
+
+    {.heading = "CSV and JSON Lines (-k NAME[:TYPE][:desc])", .name = "no-header",
+     .help = "CSV has no header; columns are c0, c1 ...", .modes = reading_text,
+     .apply = set_flag<&Options::no_header>},
+
+    {.heading = "Binary records (-k OFFSET:TYPE[:desc] or NAME[:desc]; .npy has its own layout)", .letter = 't', .name = "type", .value = "TYPE",
      .choices = "uint8 int8 u16 i16 u32 i32 u64 i64 u128 i128 f16 bf16 f32 f64",
-     .help = "the file is bare keys of this type", .modes = jobs, .apply = set_text<&Options::type>},
+     .help = "the file is bare keys of this type", .modes = jobs, .repeat = Repeat::judged,
+     .apply = set_type_or_separator},
     {.letter = 'w', .name = "record-size", .value = "N", .help = "records of N bytes", .modes = jobs,
      .apply = [](Command& c, Value v) { c.options.record_size = v.bytes(1); }},
     {.name = "fields", .value = "LIST", .help = "packed fields, NAME:TYPE,...; _ is padding", .modes = jobs,
      .apply = set_text<&Options::fields>},
-    {.letter = 'k', .name = "key", .value = "KEY", .help = "OFFSET:TYPE or NAME, then :desc; repeatable",
-     .modes = jobs, .repeat = Repeat::adds,
-     .apply = [](Command& c, Value v) { c.options.keys.push_back(v.text); }},
     {.name = "header", .value = "N", .help = "each input starts with N other bytes", .modes = jobs,
      .apply = [](Command& c, Value v) { c.options.header = v.bytes(0); }},
     {.name = "header-count", .value = "PLACE", .help = "OFFSET:TYPE of the header's record count",
      .modes = jobs, .apply = set_text<&Options::header_count>},
-    {.name = "first-header", .help = "allow headers that differ; keep the first",
-     .modes = reading & ~any_of(Mode::checksum), .apply = set_flag<&Options::first_header>},
-    {.name = "from", .value = "FORMAT", .choices = "raw npy",
-     .help = "read raw or npy, whatever it looks like", .modes = reading,
-     .apply = [](Command& c, Value v) { c.options.from = static_cast<Format>(v.choice() + 1); }},
     {.name = "to", .value = "FORMAT", .choices = "raw npy text", .help = "write raw, npy or text",
      .modes = writing,
      .apply = [](Command& c, Value v) { c.options.to = static_cast<Format>(v.choice() + 1); }},
 
-    {.heading = "Sorting", .letter = 'o', .name = "output", .value = "FILE",
+    {.heading = "Any input", .letter = 'k', .name = "key", .value = "KEY",
+     .help = "sort by KEY, written as above; repeatable", .modes = jobs, .repeat = Repeat::adds,
+     .apply = [](Command& c, Value v) { c.options.keys.push_back(v.text); }},
+    {.name = "from", .value = "FORMAT", .choices = "raw npy lines csv jsonl",
+     .help = "it is lines, csv, jsonl, raw or npy", .modes = reading, .apply = set_input_format},
+    {.letter = 'o', .name = "output", .value = "FILE",
      .help = "write here, whole or not at all", .modes = jobs & ~any_of(Mode::check),
      .apply = [](Command& c, Value v) { c.output = v.text; }},
     {.letter = 'r', .name = "reverse", .help = "flip the direction of every key",
      .modes = ordering | any_of(Mode::generate), .apply = set_flag<&Options::reverse>},
-    {.letter = 's', .name = "stable", .help = "keep ties in input order (always on)",
-     .modes = any_of(Mode::sort, Mode::check)},
     {.letter = 'u', .name = "unique", .help = "keep the first record of each key", .modes = ordering,
      .apply = set_flag<&Options::unique>},
-    {.name = "count", .help = "as -u, and append the group's size (u64)", .modes = ordering,
+    {.name = "count", .help = "add each group's size, as uniq -c does", .modes = ordering,
      .apply = set_flag<&Options::count>},
     {.name = "sum", .value = "FIELD", .help = "as -u, and total this field; repeatable", .modes = ordering,
      .repeat = Repeat::adds, .apply = [](Command& c, Value v) { c.options.sums.push_back(v.text); }},
@@ -75,9 +149,11 @@ constexpr OptionSpec table[] = {
     {.name = "files0-from", .value = "FILE", .help = "read NUL-separated input names from FILE",
      .modes = reading, .apply = [](Command& c, Value v) { c.files0_from = v.text; }},
 
-    {.heading = "Instead of sorting", .letter = 'c', .name = "check",
-     .help = "exit 1 at the first disorder, and name it", .selects = Mode::check},
-    {.letter = 'C', .name = "check-quietly", .help = "as -c, but print nothing", .selects = Mode::check,
+    {.heading = "Instead of sorting", .letter = 'c', .name = "check", .value = "WORD", .value_is_optional = true,
+     .choices = "diagnose-first quiet silent", .help = "exit 1 at the first disorder, and name it",
+     .modes = any_of(Mode::check), .selects = Mode::check, .repeat = Repeat::judged, .apply = set_check_style},
+    {.letter = 'C', .name = "check-quietly", .help = "or --check=quiet: as -c, but print nothing",
+     .modes = any_of(Mode::check), .selects = Mode::check,
      .apply = [](Command& c, Value) { c.check_quietly = true; }},
     {.name = "permute", .value = "INDEX", .help = "reorder records by a permutation",
      .selects = Mode::permute, .apply = [](Command& c, Value v) { c.index.path = v.text; }},
@@ -102,7 +178,7 @@ constexpr OptionSpec table[] = {
      .modes = any_of(Mode::generate),
      .apply = [](Command& c, Value v) { c.generate.distribution = static_cast<Distribution>(v.choice()); }},
     {.name = "list-devices", .help = "list the OpenCL devices", .selects = Mode::list_devices},
-    {.letter = 'h', .name = "help", .help = "print this help", .selects = Mode::help},
+    {.name = "help", .help = "print this help", .selects = Mode::help},
     {.name = "version", .help = "print the version", .selects = Mode::version},
 
     {.heading = "Resources", .letter = 'S', .name = "buffer-size", .value = "SIZE",
@@ -113,6 +189,10 @@ constexpr OptionSpec table[] = {
      .apply = [](Command& c, Value v) { c.options.temporary_directories.push_back(v.text); }},
     {.name = "compress-temp", .help = "compress temporary runs", .modes = any_of(Mode::sort, Mode::permute),
      .apply = set_flag<&Options::compress_temp>},
+    {.name = "compress-program", .value = "NAME", .help = "as --compress-temp; NAME is not run", .modes = ordering,
+     .apply = set_flag<&Options::compress_temp>},
+    {.name = "batch-size", .value = "N", .help = "merge at most N runs or inputs at once", .modes = ordering,
+     .repeat = Repeat::overrides, .apply = [](Command& c, Value v) { c.options.batch_size = v.count(2); }},
     {.name = "parallel", .value = "N", .help = "use N threads", .modes = jobs, .repeat = Repeat::overrides,
      .apply = [](Command& c, Value v) { c.options.threads = v.count(1, max_threads); }},
     {.name = "device", .value = "DEVICE", .choices = "auto cpu gpu opencl",

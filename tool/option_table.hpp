@@ -16,8 +16,8 @@ constexpr ModeSet any_of(Modes... modes) {
   return ((1U << static_cast<unsigned>(modes)) | ...);
 }
 
-/// What a second use of an option means.
-enum class Repeat { must_agree, adds, overrides };
+/// What a second use of an option means. One that is `judged` is left to the option's own `apply`.
+enum class Repeat { must_agree, adds, overrides, judged };
 
 struct OptionSpec {
   std::string_view heading{};  // Starts a section of the help.

@@ -54,6 +54,12 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
+std::vector<std::string_view> words_starting_with(std::string_view start, std::string_view text) {
+  std::vector<std::string_view> words = words_of(text);
+  std::erase_if(words, [&](std::string_view word) { return start.empty() || !word.starts_with(start); });
+  return words;
+}
+
 void OptionValue::reject(std::string_view expected) const {
   fail("--{}: {} is not {}", option, quote(text), expected);
 }
@@ -69,8 +75,8 @@ std::uint64_t OptionValue::count(std::uint64_t least, std::uint64_t most) const 
       value = saturated(*real);
   }
   if (value && *value >= least && *value <= most) return *value;
-  reject(most == UINT64_MAX ? "a whole number, such as 1000 or 1e9"
-                            : fmt::format("a whole number from {} to {}", least, most));
+  if (most != UINT64_MAX) reject(fmt::format("a whole number from {} to {}", least, most));
+  reject(value ? fmt::format("at least {}", least) : "a whole number, such as 1000 or 1e9");
 }
 
 std::uint64_t OptionValue::bytes(std::uint64_t least) const {
@@ -105,6 +111,17 @@ unsigned OptionValue::choice() const {
     list += fmt::format("{}{}", i + 1 < words.size() ? ", " : " or ", words[i]);
   }
   reject(list);
+}
+
+unsigned OptionValue::abbreviated_choice() const {
+  const std::vector<std::string_view> meanings = words_starting_with(text, choices);
+  return meanings.size() == 1 ? OptionValue{option, choices, std::string(meanings[0])}.choice() : choice();
+}
+
+std::optional<char> OptionValue::character() const {
+  if (text == "\\t") return '\t';
+  if (text == "\\0") return '\0';
+  return text.size() == 1 ? std::optional(text[0]) : std::nullopt;
 }
 
 Range OptionValue::range() const {

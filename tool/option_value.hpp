@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -29,6 +30,12 @@ struct OptionValue {
   /// The text's position among the choices.
   unsigned choice() const;
 
+  /// The same, for a choice or a start that only one choice has.
+  unsigned abbreviated_choice() const;
+
+  /// One byte, or \t or \0 written out. Unset for any other text.
+  std::optional<char> character() const;
+
   Range range() const;
 
   [[noreturn]] void reject(std::string_view expected) const;
@@ -36,5 +43,8 @@ struct OptionValue {
 
 /// The parts of `text` between spaces.
 std::vector<std::string_view> words_of(std::string_view text);
+
+/// Those of them that `start` abbreviates. An empty one abbreviates none.
+std::vector<std::string_view> words_starting_with(std::string_view start, std::string_view text);
 
 }  // namespace vastsort

@@ -89,6 +89,8 @@ struct Options {
   std::uint64_t header_lines = 0;
   std::string comment{};
   bool no_header = false;
+
+  std::uint64_t batch_size = 0;  // The most runs or inputs to merge at once: 2 or more, or 0 for no cap.
 };
 
 struct Timing {

@@ -186,6 +186,14 @@ class Process(unittest.TestCase):
         os.close(ours)
         os.close(terminal)
 
+    def test_h_is_help_only_when_alone_at_a_terminal(self):
+        ours, terminal = pty.openpty()
+        self.assertEqual(run("-h", given=None, stdin=terminal).stdout, output("--help"))
+        self.assertNotIn(b"Usage", run("-h").stdout)
+        self.assertNotIn(b"Usage", run("-h", os.devnull, given=None, stdin=terminal).stdout)
+        os.close(ours)
+        os.close(terminal)
+
     def test_the_manuals_examples_print_what_it_shows(self):
         examples = MANUAL.read_text().split(".Sh EXAMPLES")[1]
         lines = "".join(re.findall(r"^\.Bd .*?\n(.*?)^\.Ed", examples, re.MULTILINE | re.DOTALL))

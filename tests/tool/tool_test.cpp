@@ -1,5 +1,6 @@
 #include <sstream>
 
+#include "arguments.hpp"
 #include "command.hpp"
 #include "engine/resources.hpp"
 #include "help.hpp"
@@ -73,7 +74,58 @@ TEST_CASE("any bytes pass as a value or a file name") {
   }
   refused("'-,' in '-r,'", "-k0,1 -r,");
   refused("'-Z'; see", "-Z");
-  refused("unknown option '--file'", "--file=a");
+  refused("unknown option '--Z'", "--Z=a");
+}
+
+TEST_CASE("GNU sort's options") {
+  const Options options =
+      parse("-bfns -zt: -k2,2n --sort=v -n --locale de_DE --header-lines 2 --comment # --batch-size 9")
+          .options;
+  CHECK(options.ordering == "bfnV");
+  CHECK((options.stable && options.zero_terminated && options.type.empty()));
+  CHECK(options.field_separator == ':');
+  CHECK((options.locale == "de_DE" && options.comment == "#"));
+  CHECK((options.header_lines == 2 && options.batch_size == 9));
+  CHECK(parse("-dghiMRV").options.ordering == "dghiMRV");
+  CHECK(parse("--sort=n --sort=g --sort=h --sort=m --sort=v --sort=r").options.ordering == "nghMVR");
+  CHECK(parse("-t\\t -t\t --field-separator=\\t").options.field_separator == '\t');
+  CHECK(parse("-t\\0").options.field_separator == '\0');
+  CHECK(parse("-tu16").options.type == "u16");
+  CHECK(parse("--from lines").options.from == Format::lines);
+  CHECK(parse("--from jsonl").options.from == Format::jsonl);
+  CHECK(parse("-c --compress-program=lzop").options.compress_temp);
+  CHECK(parse("-C --check=s --check=quiet").check_quietly);
+  CHECK_FALSE(parse("-cu --check=diagnose-first").check_quietly);
+  refused("cannot be used with", "-c --check=quiet");
+  refused("given twice, as ':' and as ','", "-t: --field-separator ,");
+  refused("given twice", "-tu16 -tu32");
+  refused("given twice", "--random-source a --random-source b");
+  refused("one byte", "--field-separator u16");
+  refused("at least 2", "--batch-size 1");
+  refused("month, version or random", "--sort=x");
+  refused("cannot be used with --dump", "--dump -n");
+}
+
+TEST_CASE("abbreviations mean what they mean to GNU sort") {
+  const auto meaning = [](const std::string& word) {
+    return split_arguments({word, "1"}).options.at(0).spec->name;
+  };
+  CHECK(meaning("--ch") == "check");
+  CHECK(meaning("--co") == "compress-program");
+  CHECK(meaning("--field") == "field-separator");
+  CHECK(meaning("--fields") == "fields");
+  CHECK(meaning("--genera") == "general-numeric-sort");
+  CHECK(meaning("--he") == "help");
+  CHECK(meaning("--n") == "numeric-sort");
+  CHECK(meaning("--p") == "parallel");
+  CHECK(meaning("--re") == "reverse");
+  CHECK(meaning("--sta") == "stable");
+  CHECK(meaning("--t") == "temporary-directory");
+  CHECK(meaning("--version") == "version");
+  CHECK(meaning("--version-") == "version-sort");
+  CHECK(parse("--k 2 --o=--k --u").options.keys == Words{"2"});
+  refused("--debug is not supported", "--de");
+  refused("ambiguous; write --merge or --month-sort", "--m");
 }
 
 TEST_CASE("sizes and counts") {
@@ -112,8 +164,8 @@ TEST_CASE("no option is ignored") {
 }
 
 TEST_CASE("mistyped options") {
-  refused("did you mean --unique?", "--uniq");
-  refused("'-n' in '-rn'", "-rn");
+  refused("did you mean --verify?", "--verif");
+  refused("'-x' in '-rx'", "-rx");
   refused("'--\\x1b'", "--\x1b");
   refused("unknown option", "--=");
   refused("--output needs a value", "-ro");
