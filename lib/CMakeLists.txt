@@ -28,7 +28,7 @@ check_library_exists(xxhash XXH3_64bits_dispatch "${CODECS_libxxhash_LIBDIR}" VA
 target_compile_definitions(vastsort_merge PRIVATE $<$<BOOL:${VASTSORT_XXHASH_DISPATCHES}>:VASTSORT_XXHASH_DISPATCHES>)
 
 # Highway includes these in themselves, once for each instruction set.
-set_source_files_properties(cpu/vector_merge.cpp format/line_ends.cpp record/atom_loops.cpp record/word_loops.cpp
+set_source_files_properties(cpu/vector_merge.cpp format/line_ends.cpp merge/packed_differences.cpp record/atom_loops.cpp record/word_loops.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # TBB's templates hand their own objects between threads where ThreadSanitizer cannot see; see hand_over.hpp.
