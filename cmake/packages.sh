@@ -2,14 +2,14 @@
 # The Debian and Ubuntu packages that the project needs, for its scripts to source.
 
 build_packages=(
-  g++ make cmake pkg-config libcxxopts-dev libdeflate-dev libfmt-dev libhwy-dev libtbb-dev libxxhash-dev
-  libzstd-dev ocl-icd-opencl-dev zlib1g-dev
+  g++ make cmake pkg-config libcxxopts-dev libdeflate-dev libfmt-dev libhwy-dev libisal-dev liblzma-dev
+  libtbb-dev libxxhash-dev libzstd-dev ocl-icd-opencl-dev zlib1g-dev
 )
 mpi_packages=(libopenmpi-dev openmpi-bin)
 peer_packages=(libips4o-dev libstxxl-dev)
 test_packages=(
   "${build_packages[@]}" "${mpi_packages[@]}" 'libcatch2-dev|catch2' pocl-opencl-icd oclgrind python3-numpy
-  mesa-opencl-icd mandoc zsh fish
+  mesa-opencl-icd mandoc zsh fish tabix xz-utils zstd
 )
 
 # Succeeds if NAME, or one of NAME|NAME, is installed.
