@@ -4,7 +4,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME main)
 # The library's dependencies are private and linked already, so its exported target is the whole package.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/vastsort)
 install(TARGETS vastsort EXPORT vastsort INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY include/ TYPE INCLUDE)
+install(DIRECTORY lib/include/ TYPE INCLUDE)
 install(EXPORT vastsort NAMESPACE vastsort:: FILE vastsortConfig.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(vastsortConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/vastsortConfigVersion.cmake DESTINATION ${package_dir})

@@ -6,7 +6,7 @@ add_library(vastsort_cli STATIC
   progress_bar.cpp reports.cpp run.cpp)
 target_include_directories(vastsort_cli PUBLIC .)
 target_compile_definitions(vastsort_cli PRIVATE VASTSORT_VERSION="${PROJECT_VERSION}")
-target_link_libraries(vastsort_cli PUBLIC vastsort_modes PRIVATE cxxopts::cxxopts)
+target_link_libraries(vastsort_cli PUBLIC vastsort_ops PRIVATE cxxopts::cxxopts)
 
 add_executable(vastsort_tool main.cpp)
 target_link_libraries(vastsort_tool PRIVATE vastsort_cli)
@@ -16,3 +16,7 @@ add_executable(write_completions write_completions.cpp)
 target_link_libraries(write_completions PRIVATE vastsort_cli)
 add_custom_command(OUTPUT vastsort.bash _vastsort vastsort.fish COMMAND write_completions DEPENDS write_completions)
 add_custom_target(vastsort_completions ALL DEPENDS vastsort.bash _vastsort vastsort.fish)
+
+if(TARGET vastsort_cluster)
+  add_subdirectory(mpi)
+endif()

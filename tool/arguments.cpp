@@ -8,8 +8,8 @@
 #include <set>
 #include <utility>
 
-#include "record/message.hpp"
 #include "record/value.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

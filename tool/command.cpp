@@ -7,7 +7,7 @@
 
 #include "arguments.hpp"
 #include "io/file.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

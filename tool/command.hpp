@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "modes/modes.hpp"
+#include "ops/modes.hpp"
 #include "vastsort/vastsort.hpp"
 
 namespace vastsort {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "record/message.hpp"
 #include "record/value.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

@@ -4,9 +4,9 @@
 #include <charconv>
 #include <cmath>
 
-#include "engine/resources.hpp"
-#include "record/message.hpp"
 #include "record/value.hpp"
+#include "runtime/message.hpp"
+#include "runtime/resources.hpp"
 
 namespace vastsort {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "modes/modes.hpp"
+#include "ops/modes.hpp"
 
 namespace vastsort {
 

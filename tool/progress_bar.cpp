@@ -7,7 +7,7 @@
 #include <cstdio>
 
 #include "process.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

@@ -2,13 +2,13 @@
 #include <unistd.h>
 
 #include "command.hpp"
+#include "format/output_name.hpp"
 #include "help.hpp"
 #include "io/output_file.hpp"
 #include "process.hpp"
 #include "progress_bar.hpp"
-#include "record/message.hpp"
-#include "record/output_name.hpp"
 #include "reports.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

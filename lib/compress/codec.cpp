@@ -4,7 +4,7 @@
 #include <array>
 #include <charconv>
 
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

@@ -9,7 +9,7 @@
 
 #include "compress/encoder.hpp"
 #include "io/block_sink.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "compress/codec.hpp"
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 
 namespace vastsort {
 

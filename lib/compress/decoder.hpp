@@ -6,8 +6,8 @@
 #include <string>
 
 #include "compress/codec.hpp"
-#include "io/stream.hpp"
-#include "record/message.hpp"
+#include "io/sink.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 

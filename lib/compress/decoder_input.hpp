@@ -6,7 +6,7 @@
 
 #include "compress/decoder.hpp"
 #include "io/byte_stream.hpp"
-#include "io/memory.hpp"
+#include "runtime/buffer.hpp"
 
 namespace vastsort {
 

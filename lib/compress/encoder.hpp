@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 
 namespace vastsort {
 

@@ -6,7 +6,7 @@
 
 #include "compress/bgzf.hpp"
 #include "compress/encoder.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

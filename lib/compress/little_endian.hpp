@@ -1,7 +1,7 @@
 // The numbers in the headers of gzip and zstd.
 #pragma once
 
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 
 namespace vastsort {
 

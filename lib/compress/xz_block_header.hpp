@@ -6,7 +6,7 @@
 #include <array>
 #include <optional>
 
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 
 namespace vastsort {
 

@@ -4,7 +4,7 @@
 
 #include "compress/encoder.hpp"
 #include "compress/xz_block_header.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

@@ -5,7 +5,7 @@
 #include <new>
 
 #include "compress/encoder.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "cpu/classifier.hpp"
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 
 namespace vastsort {
 

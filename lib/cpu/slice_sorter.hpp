@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cpu/vector_sort.hpp"
-#include "io/memory.hpp"
 #include "record/key_order.hpp"
+#include "runtime/buffer.hpp"
 
 namespace vastsort {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "format/text_words.hpp"
-#include "record/byte_builder.hpp"
+#include "runtime/byte_builder.hpp"
 
 namespace vastsort {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "record/byte_builder.hpp"
+#include "runtime/byte_builder.hpp"
 #include "vastsort/vastsort.hpp"
 
 namespace vastsort {

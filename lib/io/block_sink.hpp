@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "io/memory.hpp"
+#include "runtime/buffer.hpp"
 
 namespace vastsort {
 

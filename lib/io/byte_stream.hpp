@@ -1,7 +1,7 @@
 // The bytes of one input, in order: from a file, a pipe or a decompressor.
 #pragma once
 
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 
 namespace vastsort {
 

@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

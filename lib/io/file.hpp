@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 #include "vastsort/vastsort.hpp"
 
 namespace vastsort {

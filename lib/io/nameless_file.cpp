@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <random>
 
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

@@ -13,7 +13,7 @@
 
 #include "io/file_stamp.hpp"
 #include "io/file_writer.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

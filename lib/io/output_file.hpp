@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "io/nameless_file.hpp"
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 
 namespace vastsort {
 

@@ -12,7 +12,7 @@
 #include <set>
 
 #include "io/nameless_file.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

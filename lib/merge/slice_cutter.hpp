@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 #include "record/key_order.hpp"
 
 namespace vastsort {

@@ -1,12 +1,12 @@
 #include <chrono>
 #include <optional>
 
+#include "format/file_format.hpp"
 #include "opencl/buffer_check.hpp"
 #include "opencl/discovery.hpp"
 #include "opencl/record_sort.hpp"
 #include "opencl/signal_guard.hpp"
-#include "record/file_format.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 #include "vastsort/opencl.hpp"
 
 namespace vastsort {

@@ -8,8 +8,8 @@
 
 #include "opencl/api.hpp"
 #include "record/atom_loops.hpp"
-#include "record/message.hpp"
 #include "record/word_loops.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort::opencl {
 namespace {

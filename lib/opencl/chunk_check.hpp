@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 #include "record/key_order.hpp"
 
 namespace vastsort::opencl {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 #include "opencl/api.hpp"
 #include "opencl/tuning.hpp"
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 #include "record/key_order.hpp"
 #include "vastsort/vastsort.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "opencl/device_sorter.hpp"
 #include "opencl/signal_guard.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace opencl {

@@ -9,7 +9,7 @@
 
 #include "io/file.hpp"
 #include "opencl/signal_guard.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort::opencl {
 namespace {

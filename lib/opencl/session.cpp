@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "opencl/discovery.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort::opencl {
 

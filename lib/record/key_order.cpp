@@ -5,8 +5,8 @@
 #include <bit>
 
 #include "record/atom_loops.hpp"
-#include "record/message.hpp"
 #include "record/word_loops.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

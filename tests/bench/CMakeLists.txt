@@ -21,7 +21,7 @@ endfunction()
 
 bench_program(tools/measure.cpp)
 bench_program(tools/check_output.cpp OpenMP::OpenMP_CXX)
-bench_program(tools/library_sort.cpp OpenMP::OpenMP_CXX vastsort_engine)
+bench_program(tools/library_sort.cpp OpenMP::OpenMP_CXX vastsort_ops)
 if(IPS4O_INCLUDE_DIR)
   bench_program(peers/ips4o_sort.cpp OpenMP::OpenMP_CXX atomic)
   target_include_directories(ips4o_sort SYSTEM PRIVATE ${IPS4O_INCLUDE_DIR})

@@ -8,7 +8,7 @@
 #include <random>
 #include <string>
 
-#include "io/stream.hpp"
+#include "io/sink.hpp"
 #include "support/scratch_files.hpp"
 
 constexpr std::size_t mib = 1 << 20;

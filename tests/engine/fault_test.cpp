@@ -6,7 +6,7 @@
 #include <map>
 
 #include "engine/draw.hpp"
-#include "engine/sort_job.hpp"
+#include "sort/sort_job.hpp"
 #include "support/error_text.hpp"
 #include "support/scratch_files.hpp"
 

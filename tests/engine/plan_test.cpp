@@ -1,12 +1,12 @@
 // The plan and the process's limits, which decide a job's resources before it does any I/O.
 
-#include "engine/plan.hpp"
+#include "plan/plan.hpp"
 
 #include <fmt/format.h>
 
 #include "cpu/slice_sorter.hpp"
 #include "engine/draw.hpp"
-#include "engine/resources.hpp"
+#include "runtime/resources.hpp"
 #include "support/catch.hpp"
 #include "support/scratch_files.hpp"
 

@@ -8,7 +8,7 @@
 #include <deque>
 
 #include "engine/draw.hpp"
-#include "engine/sort_job.hpp"
+#include "sort/sort_job.hpp"
 #include "support/error_text.hpp"
 #include "support/live_pipes.hpp"
 #include "support/scratch_files.hpp"

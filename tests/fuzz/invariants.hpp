@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <vector>
 
-#include "record/file_format.hpp"
-#include "record/npy_header.hpp"
+#include "format/binary/npy_header.hpp"
+#include "format/file_format.hpp"
 
 namespace vastsort {
 

@@ -61,5 +61,5 @@ step "FetchContent"
 cmake -S "$root/tests/install/parent" -B parent -DREPOSITORY="file://$root" \
   -DCOMMIT="$(git -C "$root" rev-parse HEAD)" "$@"
 cmake --build parent --verbose | tee commands
-grep -E -- ' -O3 .*/vastsort_engine.dir/' commands
+grep -E -- ' -O3 .*/vastsort_sort.dir/' commands
 bash "$root/tests/samples/library.sh" parent/samples 2>&1

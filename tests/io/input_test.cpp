@@ -1,4 +1,4 @@
-#include "io/input.hpp"
+#include "input/input.hpp"
 
 #include <sys/resource.h>
 

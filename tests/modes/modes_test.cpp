@@ -1,4 +1,4 @@
-#include "modes/modes.hpp"
+#include "ops/modes.hpp"
 
 #include <algorithm>
 #include <array>

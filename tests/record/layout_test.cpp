@@ -1,4 +1,4 @@
-#include "record/file_format.hpp"
+#include "format/file_format.hpp"
 #include "record/value.hpp"
 #include "support/error_text.hpp"
 

@@ -3,9 +3,9 @@
 #include <limits>
 #include <random>
 
-#include "record/file_format.hpp"
-#include "record/npy_header.hpp"
-#include "record/text_lines.hpp"
+#include "format/binary/npy_header.hpp"
+#include "format/binary/text_lines.hpp"
+#include "format/file_format.hpp"
 #include "record/value.hpp"
 #include "support/error_text.hpp"
 #include "support/npy_bytes.hpp"

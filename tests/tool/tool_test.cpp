@@ -2,11 +2,11 @@
 
 #include "arguments.hpp"
 #include "command.hpp"
-#include "engine/resources.hpp"
 #include "help.hpp"
 #include "option_table.hpp"
 #include "progress_bar.hpp"
 #include "reports.hpp"
+#include "runtime/resources.hpp"
 #include "support/error_text.hpp"
 #include "support/scratch_files.hpp"
 

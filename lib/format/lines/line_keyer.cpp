@@ -10,7 +10,7 @@
 #include "format/key_codes.hpp"
 #include "format/lines/line_fields.hpp"
 #include "format/lines/line_numbers.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "format/lines/lines.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

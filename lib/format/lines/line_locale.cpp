@@ -6,7 +6,7 @@
 #include <cctype>
 #include <cstring>
 
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

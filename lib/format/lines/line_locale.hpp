@@ -10,7 +10,7 @@
 #include <type_traits>
 
 #include "format/lines/line_keys.hpp"
-#include "record/byte_builder.hpp"
+#include "runtime/byte_builder.hpp"
 
 namespace vastsort {
 

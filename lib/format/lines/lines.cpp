@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "format/file_format.hpp"
 #include "format/line_ends.hpp"
 #include "format/lines/line_keyer.hpp"
-#include "record/file_format.hpp"
-#include "record/message.hpp"
+#include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {

@@ -1,0 +1,108 @@
+// Integers of one or two bytes are counted, not moved. That takes no memory, so any input is one chunk.
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "chunk/chunk_sorter.hpp"
+#include "record/atom_loops.hpp"
+#include "runtime/pipeline.hpp"
+
+namespace vastsort {
+namespace {
+
+constexpr std::size_t pair_values = 1 << 16;
+
+class CountingChunkSorter : public ChunkSorter {
+ public:
+  explicit CountingChunkSorter(Workspace& workspace)
+      : workspace_(workspace), size_(workspace.shape.chunk_size()), records_(size_ << 8 * size_) {
+    std::vector<std::uint32_t> codes(records_.size() / size_);
+    std::iota(codes.begin(), codes.end(), 0);
+    decode_bare(*workspace.shape.chunk_order, codes.data(), codes.size(), records_.data());
+  }
+
+  std::uint64_t capacity() const override { return INT64_MAX; }
+
+  std::uint64_t load(Source& source) override {
+    constexpr std::size_t table_bytes = pair_values * sizeof(std::uint64_t);
+    const Plan& plan = workspace_.plan;
+    std::vector<std::vector<std::uint64_t>> tables(std::min(plan.lanes, plan.merge_bytes / table_bytes));
+    std::vector<std::uint64_t> counts(records_.size() / size_);
+    const auto buffer = [&](std::size_t lane, std::uint64_t) {
+      return workspace_.lane(lane).spare().first(plan.slice_records * size_);
+    };
+    // Single bytes are counted in pairs too, which halves the work.
+    const auto count_pairs = [&](const Batch& batch) {
+      tables[batch.lane].resize(pair_values);
+      std::uint64_t* table = tables[batch.lane].data();
+      const auto* pairs = reinterpret_cast<const std::uint16_t*>(batch.records);
+      for (const std::uint16_t pair : std::span(pairs, batch.count * size_ / 2)) ++table[pair];
+      workspace_.job.advance(batch.count * size_);
+    };
+    const auto count_odd_byte = [&](const Batch& batch) {
+      if (batch.count * size_ % 2 != 0) ++counts[value_of(batch.records + batch.count - 1)];
+    };
+    const std::uint64_t records = scan(source, tables.size(), {buffer, count_pairs, count_odd_byte});
+
+    for (const auto& table : tables) {
+      for (std::size_t pair = 0; pair < table.size(); ++pair) {
+        counts[pair % counts.size()] += table[pair];
+        if (size_ == 1) counts[pair >> 8] += table[pair];
+      }
+    }
+    ends_.resize(counts.size());
+    for (std::size_t i = 0; i < counts.size(); ++i) ends_[i] = counts[value_of(&records_[i * size_])];
+    std::partial_sum(ends_.begin(), ends_.end(), ends_.begin());
+    return records;
+  }
+
+  SliceStream slices() override {
+    return [this, next = std::uint64_t{0}]() mutable -> Slice {
+      const std::uint64_t end = std::min(next + workspace_.plan.slice_records, ends_.back());
+      if (next == end) return {};
+      return
+          [this, first = std::exchange(next, end), end](std::size_t lane) { return fill(lane, first, end); };
+    };
+  }
+
+ private:
+  std::uint16_t value_of(const std::byte* record) const {
+    std::uint16_t value = 0;
+    std::memcpy(&value, record, size_);
+    return value;
+  }
+
+  ConstBytes fill(std::size_t lane, std::uint64_t first, std::uint64_t end) const {
+    const Bytes slice = workspace_.lane(lane).result().first((end - first) * size_);
+    std::size_t rank = std::upper_bound(ends_.begin(), ends_.end(), first) - ends_.begin();
+    for (std::uint64_t at = first; at < end; at = ends_[rank++]) {
+      const std::size_t count = std::min(ends_[rank], end) - at;
+      std::byte* to = &slice[(at - first) * size_];
+      if (size_ == 1) {
+        std::fill_n(to, count, records_[rank]);
+      } else {
+        std::fill_n(reinterpret_cast<std::uint16_t*>(to), count, value_of(&records_[2 * rank]));
+      }
+    }
+    return slice;
+  }
+
+  Workspace& workspace_;
+  const std::size_t size_;
+  std::vector<std::byte> records_;   // Every possible one, in order.
+  std::vector<std::uint64_t> ends_;  // Of each one's copies in the output.
+};
+
+}  // namespace
+
+bool counting_pays(const Shape& shape, const Demand& demand) {
+  return shape.chunk_size() <= 2 && shape.chunk_order->is_its_key() &&
+         demand.records.value_or(UINT64_MAX) > 4 * pair_values;
+}
+
+std::unique_ptr<ChunkSorter> make_counting_chunk_sorter(Workspace& workspace) {
+  return std::make_unique<CountingChunkSorter>(workspace);
+}
+
+}  // namespace vastsort

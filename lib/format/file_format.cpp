@@ -1,0 +1,146 @@
+#include "format/file_format.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "format/binary/layout_options.hpp"
+#include "format/binary/npy_header.hpp"
+#include "format/binary/python_literal.hpp"
+#include "format/binary/text_lines.hpp"
+#include "format/output_name.hpp"
+#include "record/value.hpp"
+#include "runtime/message.hpp"
+
+namespace vastsort {
+namespace {
+
+/// Whether a field from the options says what a .npy header says. It may name a column, or give a type to
+/// void bytes, which is how NumPy saves the types it lacks.
+bool agrees(const Field& given, const Layout& row) {
+  const auto after = std::ranges::upper_bound(row.fields, given.offset, {}, &Field::offset);
+  if (after == row.fields.begin()) return false;
+  const Field& own = *(after - 1);
+  if (given.end() > own.end()) return false;
+  if (!given.name.empty() && !own.name.empty() && own.count == 1 && given.name != own.name) return false;
+  if (own.type.kind == Kind::bytes) return true;
+  const Type type = own.type.kind == Kind::characters ? Type{Kind::bytes, own.type.size} : own.type;
+  return given.type == type && (given.offset - own.offset) % type.size == 0;
+}
+
+Dtype named(Dtype dtype, std::string name) {
+  dtype.name = std::move(name);
+  return dtype;
+}
+
+Dtype output_row(const InputFormat& input, const Options& options) {
+  Dtype row = options.index ? dtype_of(u64_type) : input.npy ? *input.npy : dtype_of(input.layout);
+  if (!options.count) return row;
+  if (!row.code.empty() || !row.shapes.empty())
+    row = {.members = {named(row, options.index ? "index" : "key")}};
+  std::string name = "count";
+  const auto is_taken = [&](const Dtype& member) {
+    return member.name == name || member.title == python_string(name);
+  };
+  while (std::ranges::any_of(row.members, is_taken)) name += '_';
+  row.members.push_back(named(dtype_of(u64_type), name));
+  return row;
+}
+
+TextLines output_lines(const Layout& layout, const Options& options) {
+  std::vector<Field> fields = options.index ? std::vector<Field>{{"", 0, u64_type}} : layout.fields;
+  const auto size = static_cast<std::uint32_t>(options.index ? u64_type.size : layout.record_size);
+  if (options.count) fields.push_back({"", size, u64_type});
+  return {size + (options.count ? u64_type.size : 0), std::move(fields)};
+}
+
+std::string header_with_count(std::string header, const std::optional<Field>& count, std::uint64_t records) {
+  if (!count) return header;
+  if (records > largest_integer(count->type)) {
+    fail("--header-count {}: the output's {} records do not fit in {}", printable(count->name), records,
+         type_name(count->type));
+  }
+  store_bits(count->type, records, reinterpret_cast<std::byte*>(&header[count->offset]));
+  return header;
+}
+
+Written written_as(Format to, const Layout& layout, const Options& options) {
+  if (to != Format::raw) return to == Format::npy ? Written::npy : Written::dump;
+  const bool has_numbers = options.index || options.count || first_key_is_number(layout);
+  return has_numbers ? Written::numbers : Written::bytes;
+}
+
+}  // namespace
+
+InputFormat raw_format(const Options& options) {
+  std::optional<Layout> record = described_record(options);
+  if (!record) fail("raw records need a layout: give --type (as in -t u64), --record-size or --fields");
+  InputFormat format{with_keys(std::move(*record), options)};
+  if (options.header > max_header_size) {
+    fail("--header: {} is over the limit of {}; skip more with tail -c", options.header,
+         format_size(max_header_size));
+  }
+  if (options.first_header && options.header == 0)
+    fail("--first-header needs --header, the header's size in bytes");
+  format.header.resize(options.header);
+  if (!options.header_count.empty()) {
+    const std::string option = "--header-count " + printable(options.header_count);
+    if (options.header == 0) fail("{} needs --header, the header's size in bytes", option);
+    format.header_count = parse_place(options.header_count, options.header, "header", option);
+    if (!is_integer(format.header_count->type)) fail("{}: the count must be an integer", option);
+  }
+  return format;
+}
+
+InputFormat npy_format(const Dtype& row, const Options& options, std::string_view name) {
+  if (options.header != 0 || !options.header_count.empty() || options.first_header) {
+    fail("{} does not apply to {}, which has a .npy header; leave the option out",
+         options.header != 0    ? "--header"
+         : options.first_header ? "--first-header"
+                                : "--header-count",
+         name);
+  }
+  Layout record = record_of(row);
+  if (std::optional<Layout> given = described_record(options)) {
+    if (given->record_size != record.record_size ||
+        !std::ranges::all_of(given->fields, [&](const Field& field) { return agrees(field, record); })) {
+      const std::string option = !options.type.empty() ? "--type " + printable(options.type)
+                                 : !options.fields.empty()
+                                     ? "--fields"
+                                     : fmt::format("--record-size {}", options.record_size);
+      // Without a type, void values would be ordered as bytes.
+      const bool has_void = std::ranges::any_of(
+          record.fields, [](const Field& field) { return field.type.kind == Kind::bytes; });
+      fail("{} contradicts the .npy header of {}, which has {}-byte records of {}; {}", option, name,
+           record.record_size, describe_row(row),
+           has_void ? "give each value of a row its type with --fields" : "leave the option out");
+    }
+    if (!given->fields.empty()) record = std::move(*given);
+  }
+  return {with_keys(std::move(record), options), row};
+}
+
+OutputFormat output_format(const InputFormat& input, const Options& options, const std::string& output_path) {
+  Format to = options.to;
+  if (to == Format::automatic) {
+    to = input.npy || lower_case(output_path).ends_with(".npy") ? Format::npy : Format::raw;
+  }
+  check_output_name(output_path, written_as(to, input.layout, options), options.to != Format::automatic);
+  OutputFormat format;
+  if (to == Format::text) {
+    TextLines lines = output_lines(input.layout, options);
+    format.longest_line = lines.longest_line();
+    format.text = std::move(lines);
+  } else if (to == Format::npy) {
+    format.header = [row = output_row(input, options)](std::uint64_t rows) {
+      return write_npy_header(row, rows);
+    };
+    format.header_holds_count = true;
+  } else if (!input.header.empty() && !options.index) {
+    format.header = [header = std::make_shared<const std::string>(input.header), count = input.header_count](
+                        std::uint64_t records) { return header_with_count(*header, count, records); };
+    format.header_holds_count = input.header_count.has_value();
+  }
+  return format;
+}
+
+}  // namespace vastsort

@@ -1,0 +1,40 @@
+// The index of --permute and --gather: checking it, and applying it in memory.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plan/job.hpp"
+
+namespace vastsort {
+
+/// A list of positions among the records of an input.
+struct Positions {
+  std::string name;  // For messages.
+  std::uint64_t count = 0;
+  std::uint64_t input_records = 0;
+  bool is_permutation = true;  // As opposed to any positions.
+
+  /// Reads entries from `first` on, and fails at one that is out of range. Thread-safe.
+  std::function<void(std::uint64_t first, std::span<std::uint64_t> to)> read{};
+
+  void require_right_count() const;
+  [[noreturn]] void fail_out_of_range(std::uint64_t entry, std::string_view position) const;
+  [[noreturn]] void fail_repeated(std::uint64_t position) const;
+};
+
+/// Reads every position, and fails unless a permutation's are distinct. Takes a bit for each record.
+void check_positions(Job& job, const Positions& positions);
+
+struct Gathering {
+  ConstBytes records;
+  std::size_t record_size;
+  std::uint64_t count;
+  const OutputFormat& format;
+};
+
+/// Appends the records at the first `count` positions.
+void gather(Job& job, const Positions& positions, const Gathering& gathering, Sink& sink);
+
+}  // namespace vastsort

@@ -1,0 +1,104 @@
+// The library's calls on records in memory.
+
+#include <algorithm>
+#include <cstring>
+
+#include "chunk/device_choice.hpp"
+#include "ops/operation.hpp"
+#include "ops/permute/positions.hpp"
+#include "runtime/message.hpp"
+#include "runtime/pipeline.hpp"
+#include "runtime/resources.hpp"
+#include "sort/sort_job.hpp"
+
+namespace vastsort {
+namespace {
+
+Layout layout_of(ConstBytes records, const Options& options, std::string_view call) {
+  const std::initializer_list<std::pair<bool, const char*>> for_files{
+      {options.header != 0, "header"},
+      {options.from != Format::automatic, "from"},
+      {options.to != Format::automatic, "to"},
+      {options.merge, "merge"},
+      {options.sync, "sync"},
+      {options.count, "count"},
+      {options.index && call != "argsort", "index"}};
+  for (const auto& [given, name] : for_files) {
+    if (given) fail("vastsort::{} does not take Options::{}", call, name);
+  }
+  Layout layout = raw_format(options).layout;
+  if (records.size() % layout.record_size != 0) {
+    fail("{} bytes are not a whole number of {}-byte records", records.size(), layout.record_size);
+  }
+  return layout;
+}
+
+void sort_span(Job& job, const Shape& shape, ConstBytes records,
+               const std::function<void(ExternalSort&)>& write) {
+  const auto open = [&] { return std::make_unique<MemorySource>(records, shape.input_size); };
+  job.stats().records = job.run([&] { return run_sort(job, {shape, open, true}, write); });
+}
+
+}  // namespace
+
+Stats sort(Bytes records, const Options& options) {
+  const Shape shape(layout_of(records, options, "sort"), options);
+  Job job(options, "-");
+  sort_span(job, shape, records, [&](ExternalSort& sort) {
+    const OutputFormat raw;
+    std::uint64_t& written = job.stats().output_records;
+    if (sort.cannot_fail() && !allocations_may_fail()) {
+      const Job::Quiet quiet(job);
+      MemorySink sink(records);
+      written = sort.write({sink, &raw});
+      return;
+    }
+    const Buffer draft(records.size());
+    MemorySink sink(draft.bytes());
+    written = sort.write({sink, &raw});
+    MemorySource source(draft.bytes().first(written * shape.input_size), shape.input_size);
+    const auto portion = [&](std::size_t, std::uint64_t copied) {
+      const Bytes left = records.subspan(copied * shape.input_size);
+      return left.first(std::min(left.size(), max_record_size));
+    };
+    scan(source, job.threads(), {portion});
+  });
+  return job.finish();
+}
+
+std::vector<std::uint64_t> argsort(ConstBytes records, const Options& given) {
+  Options options = given;
+  options.index = true;
+  check_operation(options, Operation::sort);
+  const Shape shape(layout_of(records, options, "argsort"), options);
+  Job job(options, "-");
+  const std::uint64_t count = records.size() / shape.input_size;
+  std::vector<std::uint64_t> index(std::min(count, options.limit.value_or(count)));
+  sort_span(job, shape, records, [&](ExternalSort& sort) {
+    const OutputFormat raw;
+    MemorySink sink(std::as_writable_bytes(std::span(index)));
+    index.resize(sort.write({sink, &raw}));
+  });
+  return index;
+}
+
+void permute(ConstBytes records, std::span<const std::uint64_t> index, Bytes output, const Options& options) {
+  check_operation(options, Operation::permute);
+  const std::size_t size = layout_of(records, options, "permute").record_size;
+  const std::uint64_t count = std::min<std::uint64_t>(index.size(), options.limit.value_or(index.size()));
+  if (output.size() != count * size)
+    fail("the output has {} bytes, but must have {}", output.size(), count * size);
+  Positions positions{"the index", index.size(), records.size() / size, false};
+  positions.read = [&](std::uint64_t first, std::span<std::uint64_t> to) {
+    for (std::size_t i = 0; i < to.size(); ++i) {
+      to[i] = index[first + i];
+      if (to[i] >= positions.input_records) positions.fail_out_of_range(first + i, std::to_string(to[i]));
+    }
+  };
+  Job job(options, "-");
+  require_named_device(job);
+  MemorySink sink(output);
+  job.run([&] { gather(job, positions, {records, size, count, OutputFormat{}}, sink); });
+}
+
+}  // namespace vastsort
