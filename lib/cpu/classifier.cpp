@@ -96,7 +96,7 @@ Classifier::Classifier(std::span<const Word> boundaries, const Grid& grid)
   boundaries_.resize(boundaries.size() + (std::size_t{1} << search_steps_), highest_word);
 }
 
-Classifier Classifier::fit(std::span<Word> sample, std::size_t buckets) {
+Classifier Classifier::fit(std::span<Word> sample, std::size_t buckets, std::span<const Word> required) {
   VectorSort()(sample);
   std::vector<Word> boundaries;
   std::vector<bool> pinned;
@@ -112,9 +112,12 @@ Classifier Classifier::fit(std::span<Word> sample, std::size_t buckets) {
   for (std::size_t at = std::min(step, sample.size() - 1); at < sample.size(); at += step) {
     const auto [first, end] = std::equal_range(sample.begin(), sample.end(), sample[at]);
     const bool frequent = static_cast<std::size_t>(end - first) >= std::max<std::size_t>(step, 2);
+    for (; !required.empty() && required[0] <= sample[at]; required = required.subspan(1))
+      add(required[0], true);
     add(sample[at], frequent);
     if (frequent && sample[at] != highest_word) add(sample[at] + 1, true);
   }
+  for (const Word boundary : required) add(boundary, true);
 
   // Moving lone boundaries to the start of their cells costs little balance, and often spares the search.
   const Grid grid = choose_grid(boundaries);

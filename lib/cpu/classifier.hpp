@@ -16,9 +16,11 @@ class Classifier {
   explicit Classifier(std::span<const Word> boundaries);
 
   /// About `buckets` even buckets for words like the sample's. A frequent word gets a bucket to itself.
-  static Classifier fit(std::span<Word> sample, std::size_t buckets);
+  /// Each of the rising `required` words starts a bucket too.
+  static Classifier fit(std::span<Word> sample, std::size_t buckets, std::span<const Word> required = {});
 
   std::size_t buckets() const { return buckets_; }
+  Word lowest_word(std::size_t bucket) const { return bucket == 0 ? 0 : boundaries_[bucket - 1]; }
   bool holds_one_word(std::size_t bucket) const;
   std::size_t classify(Word word) const;
   void classify(const Word* words, std::size_t count, std::uint32_t* buckets) const;

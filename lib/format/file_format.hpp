@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -14,11 +15,14 @@ namespace vastsort {
 /// A --header is held in memory, outside the budget.
 inline constexpr std::uint64_t max_header_size = 8 << 20;
 
+class KeyedRows;
+
 struct InputFormat {
   Layout layout;
-  std::optional<Dtype> npy{};           // One row of a .npy input.
-  std::string header{};                 // The --header of the first raw input.
-  std::optional<Field> header_count{};  // Within that header.
+  std::optional<Dtype> npy{};               // One row of a .npy input.
+  std::string header{};                     // The --header of the first raw input.
+  std::optional<Field> header_count{};      // Within that header.
+  std::shared_ptr<const KeyedRows> rows{};  // Set for text, which has none of the above.
 };
 
 struct OutputFormat {

@@ -28,7 +28,8 @@ class Merger {
     for (const MergeInput& input : inputs) {
       const std::uint64_t granule = input.groups->granule();
       const std::uint64_t wanted = std::max(round / inputs.size(), granules * plan.frame_records * size_);
-      const std::uint64_t share = less(plan.merge_bytes / inputs.size(), size_);  // One record goes in front.
+      const std::uint64_t share =
+          left_after(plan.merge_bytes / inputs.size(), size_);  // One record goes in front.
       std::uint64_t bytes = std::max(std::min(wanted, share), 2 * granule);
       if (const auto records = input.groups->records()) bytes = std::min(bytes, *records * size_ + granule);
       sizes.push_back((bytes / size_ + 1) * size_);

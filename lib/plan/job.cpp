@@ -5,39 +5,40 @@
 #include <algorithm>
 
 #include "io/output_file.hpp"
+#include "plan/tuning.hpp"
 #include "runtime/message.hpp"
 #include "runtime/resources.hpp"
 
 namespace vastsort {
 namespace {
 
-constexpr std::uint64_t least_memory = 1 << 20;
-
-std::string choose_device(const Options& options) {
+DeviceChoice choose_device(const Options& options) {
   const std::string& device = options.device;
   const bool is_number = !device.empty() && device.find_first_not_of("0123456789") == std::string::npos;
   if (!is_number && device != "auto" && device != "cpu" && device != "gpu" && device != "opencl") {
     fail("unknown device {}; use auto, cpu, gpu, opencl or a number from --list-devices", quote(device));
   }
-  if (options.algorithm == Algorithm::automatic) return device;
-  if (device == "cpu") fail("--algorithm picks an OpenCL sort, so it cannot be combined with --device cpu");
-  return device == "auto" ? "opencl" : device;
+  using enum DeviceChoice::Kind;
+  if (options.algorithm != Algorithm::automatic) {
+    if (device == "cpu") fail("--algorithm picks an OpenCL sort, so it cannot be combined with --device cpu");
+    return {named, device == "auto" ? "opencl" : device};
+  }
+  if (device == "auto") return {automatic};
+  return device == "cpu" ? DeviceChoice{cpu} : DeviceChoice{named, device};
 }
 
 Stats choose_resources(const Options& options, std::uint64_t usable) {
-  if (options.buffer_size != 0 && options.buffer_size < least_memory) {
+  if (options.buffer_size != 0 && options.buffer_size < tuning::least_budget) {
     fail("the buffer size (-S) must be at least 1 MiB, not {}; a bare number is KiB",
          format_size(options.buffer_size));
   }
   Stats stats;
   // A quarter stays free for the program itself and for the file cache that its writes pass through.
   const std::uint64_t wanted = options.buffer_size != 0 ? options.buffer_size : usable / 2;
-  stats.buffer_size = std::max(least_memory, std::min(wanted, usable / 4 * 3));
+  stats.buffer_size = std::max(tuning::least_budget, std::min(wanted, usable / 4 * 3));
 
-  // A thread's stack and allocator cost memory beside its buffers.
-  constexpr std::uint64_t threads_for_free = 32;
-  const std::uint64_t affordable =
-      std::min<std::uint64_t>(threads_for_free + (stats.buffer_size >> 24), most_threads());
+  const std::uint64_t affordable = std::min<std::uint64_t>(
+      tuning::free_threads + stats.buffer_size / tuning::budget_per_further_thread, most_threads());
   stats.threads = std::min<std::uint64_t>(options.threads != 0 ? options.threads : usable_cpus(), affordable);
   return stats;
 }
@@ -45,26 +46,19 @@ Stats choose_resources(const Options& options, std::uint64_t usable) {
 }  // namespace
 
 Job::Job(const Options& options, const std::string& output_path)
-    : Job(options, output_path, usable_memory()) {}
-
-Job::Job(const Options& options, const std::string& output_path, std::uint64_t usable)
     : options_(options),
       device_(choose_device(options)),
-      stats_(choose_resources(options, usable)),
+      machine_memory_(usable_memory()),
+      stats_(choose_resources(options, machine_memory_)),
+      budget_(stats_.buffer_size),
       temp_(options.temporary_directories, output_directory(output_path),
             std::min<std::size_t>(
                 stats_.threads * std::max<std::size_t>(options.temporary_directories.size(), 1),
                 spare_descriptors() / 4)),
       arena_(static_cast<int>(stats_.threads)) {
-  // The input passes through the same cache as the runs.
-  temp_.assume_cached(less(usable, stats_.buffer_size) / 2);
   if (threads() > static_cast<unsigned>(tbb::info::default_concurrency())) {
     extra_threads_.emplace(tbb::global_control::max_allowed_parallelism, threads());
   }
-}
-
-SpoolMaker Job::spool_maker() {
-  return [this] { return std::make_unique<Spool>(temp_); };
 }
 
 void Job::begin_phase(std::string_view name, std::optional<std::uint64_t> bytes) {

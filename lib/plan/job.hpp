@@ -7,11 +7,21 @@
 #include <chrono>
 #include <mutex>
 
-#include "input/input.hpp"
 #include "io/temp_space.hpp"
+#include "runtime/memory_budget.hpp"
 #include "vastsort/vastsort.hpp"
 
 namespace vastsort {
+
+/// Options::device, once it has been checked.
+struct DeviceChoice {
+  enum class Kind { automatic, cpu, named };
+  Kind kind;
+  std::string name{};  // Of a named OpenCL device, as a DeviceRequest takes it.
+
+  bool is_automatic() const { return kind == Kind::automatic; }
+  bool is_named() const { return kind == Kind::named; }
+};
 
 class Job {
  public:
@@ -20,18 +30,15 @@ class Job {
   Job(const Options& options, const std::string& output_path);
 
   const Options& options() const { return options_; }
-  std::uint64_t memory() const { return stats_.buffer_size - set_aside_; }
+  MemoryBudget& budget() { return budget_; }
 
-  /// Takes memory that is in use elsewhere off the budget.
-  void set_aside(std::uint64_t bytes) { set_aside_ += bytes; }
+  /// The memory that the process could have taken when the job began. The page cache has what it leaves.
+  std::uint64_t machine_memory() const { return machine_memory_; }
 
   unsigned threads() const { return stats_.threads; }
-
-  /// "auto", "cpu", or what a DeviceRequest takes.
-  const std::string& device() const { return device_; }
+  const DeviceChoice& device() const { return device_; }
 
   TempSpace& temp() { return temp_; }
-  SpoolMaker spool_maker();
 
   /// Calls `work` with TBB limited to the job's threads.
   template <class Work>
@@ -65,12 +72,13 @@ class Job {
 
  private:
   using Clock = std::chrono::steady_clock;
-  Job(const Options& options, const std::string& output_path, std::uint64_t usable_memory);
   void end_phase();
 
   const Options& options_;
-  std::string device_;
+  DeviceChoice device_;
+  std::uint64_t machine_memory_;
   Stats stats_;
+  MemoryBudget budget_;
   TempSpace temp_;
   std::optional<tbb::global_control> extra_threads_;
   tbb::task_arena arena_;
@@ -79,7 +87,6 @@ class Job {
   std::mutex progress_mutex_;
   Progress progress_;
   unsigned quiet_ = 0;
-  std::uint64_t set_aside_ = 0;
 };
 
 }  // namespace vastsort

@@ -1,177 +1,156 @@
 #include "plan/plan.hpp"
 
-#include <algorithm>
 #include <cmath>
 
-#include "cpu/slice_sorter.hpp"
-#include "runtime/resources.hpp"
-#include "spill/frame_codec.hpp"
-#include "spill/run.hpp"
+#include "plan/tuning.hpp"
+#include "record/scratch.hpp"
 
 namespace vastsort {
 namespace {
 
-constexpr std::uint64_t kib = 1 << 10;
-constexpr std::uint64_t mib = 1 << 20;
+using namespace tuning;
 
-// A bucket is gathered from a piece of every block. Shorter pieces than this waste memory bandwidth.
-constexpr std::uint64_t piece_bytes = kib;
-constexpr std::uint64_t least_slice_bytes = 512 * kib;
-constexpr std::uint64_t most_slice_bytes = 32 * mib;
-constexpr std::uint64_t most_buckets = 8192;
-
-// A transfer's fixed cost favours large slots, and the time to pin them favours few.
-constexpr std::uint64_t slot_bytes = 4 * mib;
-constexpr std::uint64_t most_slots = 12;
-
-// Lanes take an eighth of the budget, but this much at least.
-constexpr std::uint64_t least_lane_memory = 3 * mib;
-
-// Up to four threads, write() is cheaper than a mapping's page faults.
-constexpr unsigned most_threads_without_mapping = 4;
-constexpr std::uint64_t mapped_bytes_per_thread = 6 * mib;
-
-// With four frames an input, a merge round uses up most of every buffer.
-constexpr std::uint64_t frames_per_merge_input = 4;
-constexpr std::uint64_t least_frame_bytes = 32 * kib;
-constexpr std::uint64_t most_frame_bytes = mib;
-constexpr std::uint64_t least_merge_bytes = 3 * mib;
-
-/// Sets the lanes and their size. Returns the memory that they take.
-std::uint64_t plan_lanes(const Demand& demand, std::uint64_t chunk_bytes, std::uint64_t room, Plan& plan) {
-  const bool converts = demand.input_size != demand.chunk_size || demand.input_size != demand.group_size;
-  const std::uint64_t per_record = SliceSorter::bytes_per_record(demand.group_size) + 2 * demand.line_size +
-                                   (converts ? demand.chunk_size : 0);
-  const auto balanced =
-      static_cast<std::uint64_t>(std::sqrt(2.0 * static_cast<double>(chunk_bytes) * piece_bytes));
-  const std::uint64_t wanted = std::clamp(balanced, least_slice_bytes, most_slice_bytes) / demand.chunk_size;
-
-  constexpr std::uint64_t least = 2;
-  const std::uint64_t fixed = 2 * demand.group_size + (converts ? demand.input_size : 0) +
-                              (demand.compress ? FrameCodec::memory(most_frame_bytes / 4) : 0);
-  const std::uint64_t worthwhile = std::max(least, 128 * kib / per_record) * per_record + fixed;
-
-  // Twice the threads, so that one slow slice does not hold up the ordered stages behind it.
-  plan.lanes = std::clamp<std::uint64_t>(room / worthwhile, 1, demand.threads == 1 ? 1 : 2 * demand.threads);
-  plan.slice_records = std::max(least, std::min(wanted, less(room / plan.lanes, fixed) / per_record));
-  if (demand.records && *demand.records <= plan.slice_records) {
-    plan.lanes = 1;
-    plan.slice_records = std::max(least, *demand.records);
-  }
-  return plan.lanes * (plan.slice_records * per_record + fixed);
-}
-
-/// Sets the buckets of a chunk. Returns the memory that the chunk takes, with its table of bucket starts.
-std::uint64_t plan_buckets(const Demand& demand, std::uint64_t records, Plan& plan) {
-  // Buckets are aimed at half a slice, so that few outgrow one. The table stays under 3% of the chunk.
-  const std::uint64_t blocks = records / plan.slice_records + 1;
-  plan.buckets = std::clamp<std::uint64_t>(std::min(2 * blocks, plan.slice_records * demand.chunk_size / 384),
-                                           1, most_buckets);
-  constexpr std::uint64_t table_bytes_per_bucket = 3 * sizeof(std::uint32_t);  // Frequent keys add buckets.
-  constexpr std::uint64_t bytes_per_block = 128;
-  return records * demand.chunk_size + blocks * (plan.buckets * table_bytes_per_bucket + bytes_per_block);
-}
-
-void plan_frames(const Demand& demand, std::uint64_t room, Plan& plan) {
-  const std::uint64_t runs =
-      demand.records ? *demand.records / std::max<std::uint64_t>(room / demand.chunk_size, 1) : 200;
-  // A peer's run is buffered twice: on its way here, and in the merge.
-  const std::uint64_t wanted_fan_in =
-      std::clamp<std::uint64_t>(runs + runs / 4, 32, 1024) + 3 * demand.peers * (runs + 1);
-  const std::uint64_t frame_bytes =
-      std::clamp(room / wanted_fan_in / frames_per_merge_input, least_frame_bytes,
-                 most_frame_bytes / (demand.compress ? 4 : 1));
-  plan.frame_records = std::max<std::uint64_t>(frame_bytes / demand.group_size, 1);
-}
-
-/// Records that need no work in a lane's buffers use the lanes' share of memory for larger slots.
-void plan_slots(const Demand& demand, std::uint64_t lane_room, Plan& plan) {
-  plan.slots = std::min(plan.lanes, most_slots);
-  const bool pass_through =
-      !demand.rewrites && demand.line_size == 0 && demand.input_size == demand.chunk_size;
-  const std::uint64_t most = pass_through ? lane_room / plan.slots / demand.chunk_size : plan.slice_records;
-  // A short input is not worth pinning much for.
+/// Sets the slots and their size, for chunks of `chunk_weight` and scratch of at most `room`.
+void plan_slices(const Workload& load, std::uint64_t chunk_weight, std::uint64_t room, Plan& plan) {
+  // A source that changes its records reads them into memory of its own first.
+  const bool stages_input =
+      load.has_offsets || load.input_size != load.group_weight || load.input_size != load.record_weight;
+  // A string of text grows by doubling.
+  const std::uint64_t per_record = Scratch::bytes_per_record(load.group_weight, load.has_offsets) +
+                                   (stages_input ? load.record_weight : 0) + 2 * load.line_size;
+  const std::uint64_t per_slot = 2 * load.group_weight + (stages_input ? load.input_size : 0) +
+                                 (load.compresses_runs ? compressor_bytes : 0);
+  constexpr std::uint64_t least_records = 2;
   const std::uint64_t worthwhile =
-      std::max<std::uint64_t>(demand.records.value_or(most * 256) / 256, plan.slice_records / 4);
-  plan.slot_records =
-      std::max<std::uint64_t>(std::min({slot_bytes / demand.chunk_size, most, worthwhile}), 1);
+      std::max(least_records, least_scratch_per_slot / per_record) * per_record + per_slot;
+  plan.slots = std::clamp<std::uint64_t>(room / worthwhile, 1,
+                                         load.threads == 1 ? 1 : slots_per_thread * load.threads);
+
+  const auto balanced = static_cast<std::uint64_t>(
+      std::sqrt(static_cast<double>(chunk_weight) * buckets_per_slice * piece_bytes));
+  const std::uint64_t wanted = std::clamp(balanced, least_slice_bytes, most_slice_bytes) / load.record_weight;
+  const std::uint64_t affordable = left_after(room / plan.slots, per_slot) / per_record;
+  plan.slice_records = std::max(least_records, std::min(wanted, affordable));
+
+  // One slice is sorted sooner than a thread starts. An estimated weight is no bound, so it shrinks no slice.
+  if (load.weight && *load.weight <= plan.slice_records * load.record_weight) {
+    plan.slots = 1;
+    if (!load.has_offsets) plan.slice_records = std::max(least_records, *load.weight / load.record_weight);
+  }
+  plan.scratch_bytes = plan.slots * (plan.slice_records * per_record + per_slot);
 }
 
-/// Once an input must be spilled, a huge chunk gains nothing. With smaller ones the disk writes one run while
-/// the next is read, and the rest of memory caches them.
-Demand without_useless_memory(Demand demand) {
-  constexpr std::uint64_t ample_runs = 32;
-  constexpr std::uint64_t ample_bytes_per_thread = 128 * mib;
-  if (demand.peers > 0 || demand.records <= demand.memory / demand.chunk_size) return demand;
-  const std::uint64_t ample = std::max<std::uint64_t>(demand.threads, 8) * ample_bytes_per_thread;
-  demand.memory = std::min(demand.memory, std::max(ample, *demand.records / ample_runs * demand.chunk_size));
-  return demand;
+/// Tries to plan for one chunk. An input that barely fits gets less scratch, which costs less than a spill.
+bool plan_to_fit(const Workload& load, std::uint64_t memory, std::uint64_t scratch_room, Plan& plan) {
+  if (!load.weight || !load.memory_needed || !load.fits_in(memory)) return false;
+  for (std::uint64_t room = scratch_room; room >= least_scratch_bytes; room /= 2) {
+    plan_slices(load, *load.weight, room, plan);
+    const std::uint64_t tables = table_bytes_for(*load.weight, plan.slice_records * load.record_weight);
+    if (plan.scratch_bytes + *load.memory_needed + tables <= memory + allowed_overdraft) return true;
+  }
+  return false;
+}
+
+/// The size of the chunks of an input that does not fit in `room`.
+std::uint64_t spilled_chunk_bytes(const Workload& load, std::uint64_t room) {
+  if (load.peers > 0) return room;  // Every run is an input of every rank's merge.
+  const std::uint64_t ample = std::max(least_ample_chunk, load.threads * ample_chunk_per_thread);
+  const std::uint64_t part_of_room = room / budgets_worth_keeping_runs;
+  if (!load.memory_needed) return std::min(room, std::max(ample, part_of_room));
+  if (*load.memory_needed <= budgets_worth_keeping_runs * room && part_of_room >= least_merge_bytes) {
+    return std::max(std::min(ample, part_of_room), *load.memory_needed / cheap_runs);
+  }
+  return std::min(room, std::max(ample, *load.memory_needed / cheap_runs));
+}
+
+void plan_merge(const Workload& load, std::uint64_t room, std::uint64_t chunk_bytes, Plan& plan) {
+  const std::uint64_t runs = load.memory_needed
+                                 ? *load.memory_needed / std::max<std::uint64_t>(chunk_bytes, 1)
+                                 : runs_expected_of_a_pipe;
+  const std::uint64_t inputs = std::clamp(runs + runs / 4, least_planned_fan_in, most_planned_fan_in) +
+                               buffers_per_remote_run * load.peers * (runs + 1);
+  const std::uint64_t frame_bytes =
+      std::clamp(chunk_bytes / inputs / frames_per_merge_input, least_frame_bytes,
+                 load.compresses_runs ? most_compressed_frame_bytes : most_frame_bytes);
+  plan.frame_bytes = std::max<std::uint64_t>(frame_bytes / load.group_weight, 1) * load.group_weight;
+
+  const std::uint64_t per_input = frames_per_merge_input * plan.frame_bytes;
+  const std::uint64_t most_bytes = std::max(room, least_merge_bytes);
+  plan.fan_in = std::max<std::uint64_t>(most_bytes / per_input, 2);
+  plan.merge_bytes = std::min(most_bytes, round_bytes(plan, load.group_weight) + (runs + 2) * per_input);
+}
+
+/// Records that need no work in a slot's scratch use that memory for larger transfers.
+void plan_transfers(const Workload& load, std::uint64_t scratch_room, Plan& plan) {
+  plan.transfer_slots = std::min(plan.slots, most_transfer_slots);
+  const bool pass_through = !load.rewrites && load.line_size == 0 && load.input_size == load.record_weight;
+  std::uint64_t records = std::min<std::uint64_t>(
+      transfer_bytes / load.record_weight,
+      pass_through ? scratch_room / plan.transfer_slots / load.record_weight : plan.slice_records);
+  if (load.weight) {
+    const std::uint64_t worth_pinning = *load.weight / load.record_weight / transfers_worth_a_slot;
+    records = std::min(records, std::max<std::uint64_t>(worth_pinning, plan.slice_records / 4));
+  }
+  plan.transfer_records = std::max<std::uint64_t>(records, 1);
+}
+
+std::uint64_t mapped_bytes_for(const Workload& load) {
+  const std::uint64_t mapped = load.threads * mapped_bytes_per_thread;
+  if (load.threads <= most_threads_without_mapping || mapped > load.budget / 4) return 0;
+  // A mapping is not worth a spill. The sixteenth is for the tables and the least scratch.
+  const bool would_cause_a_spill =
+      load.fits_in(load.budget) && !load.fits_in((load.budget - mapped) / 16 * 15);
+  return would_cause_a_spill ? 0 : mapped;
+}
+
+/// What is left of `room` for records, once their tables are in it too.
+std::uint64_t less_tables(const Workload& load, std::uint64_t room, const Plan& plan) {
+  const std::uint64_t tables = table_bytes_for(room, plan.slice_records * load.record_weight);
+  return std::max<std::uint64_t>(left_after(room, tables) / load.record_weight, 2) * load.record_weight;
 }
 
 }  // namespace
 
-Plan make_plan(const Demand& given) {
-  const Demand demand = without_useless_memory(given);
+Plan make_plan(const Workload& load) {
   Plan plan;
-  const std::uint64_t mapped = demand.threads * mapped_bytes_per_thread;
-  const std::uint64_t most_records = demand.memory / demand.chunk_size;
-  const bool barely_fits = demand.records <= most_records &&
-                           demand.records > less(demand.memory, mapped) / 16 * 15 / demand.chunk_size;
-  plan.map_output =
-      demand.threads > most_threads_without_mapping && mapped <= demand.memory / 4 && !barely_fits;
-  const std::uint64_t memory = demand.memory - (plan.map_output ? mapped : 0);
-  const std::uint64_t lane_room = std::max(memory / 8, least_lane_memory);
-  const std::uint64_t records = demand.records.value_or(memory);
-  const bool may_fit = demand.records && records <= memory / demand.chunk_size;
+  plan.mapped_bytes = mapped_bytes_for(load);
+  const std::uint64_t memory = load.budget - plan.mapped_bytes;
+  const std::uint64_t scratch_room = std::max(memory / budget_per_scratch_byte, least_scratch_bytes);
+  const bool fits = plan_to_fit(load, memory, scratch_room, plan);
+  if (!fits) plan_slices(load, load.weight ? spilled_chunk_bytes(load, memory) : memory, scratch_room, plan);
 
-  // An input that barely fits gets smaller lanes, which cost less than a spill.
-  for (std::uint64_t room = lane_room; may_fit && room >= least_lane_memory; room /= 2) {
-    const std::uint64_t lanes = plan_lanes(demand, records * demand.chunk_size, room, plan);
-    if (lanes + plan_buckets(demand, records, plan) > memory + plan_allowance) continue;
-    plan.chunk_records = std::max<std::uint64_t>(records, 1);
-    break;
+  // The least scratch is part of the allowed overdraft.
+  std::uint64_t room = memory - std::min(left_after(plan.scratch_bytes, least_scratch_bytes), memory / 2);
+  plan_merge(load, room, spilled_chunk_bytes(load, room), plan);
+  if (!fits) {
+    // Slices are half full on average, and each ends a frame.
+    const std::uint64_t frame_weight =
+        std::min(plan.frame_bytes, plan.slice_records * load.record_weight / 2);
+    room -= std::min(2 * (load.weight.value_or(0) / frame_weight) * bookkeeping_per_frame, room / 2);
   }
-  const std::uint64_t lanes =
-      plan.chunk_records == 0 ? plan_lanes(demand, memory, lane_room, plan) : lane_room;
-  std::uint64_t room = memory - std::min(less(lanes, least_lane_memory), memory / 2);
-  plan_frames(demand, room, plan);
-  if (plan.chunk_records == 0) {
-    const std::uint64_t frames =
-        demand.records.value_or(0) / std::min(plan.frame_records, plan.slice_records / 2);
-    room -= std::min(2 * frames * sizeof(Frame), room / 2);
-    const std::uint64_t most = room / demand.chunk_size;
-    const std::uint64_t table = plan_buckets(demand, most, plan) - most * demand.chunk_size;
-    plan.chunk_records = std::max<std::uint64_t>(less(room, table) / demand.chunk_size, 2);
+  plan.chunk_bytes = less_tables(load, spilled_chunk_bytes(load, room), plan);
+  plan.first_chunk_bytes = fits || !load.weight ? less_tables(load, room, plan) : plan.chunk_bytes;
+  if (fits) {
+    const std::uint64_t needed = std::max<std::uint64_t>(load.memory_needed.value_or(0), load.record_weight);
+    plan.first_chunk_bytes = load.has_offsets ? std::max(plan.first_chunk_bytes, needed) : needed;
   }
-  plan.merge_bytes = std::max(room, least_merge_bytes);
-  const std::uint64_t frame_bytes = plan.frame_records * demand.group_size;
-  plan.fan_in = std::max<std::uint64_t>(plan.merge_bytes / (frames_per_merge_input * frame_bytes), 2);
-  plan_slots(demand, lane_room, plan);
+  plan_transfers(load, scratch_room, plan);
   return plan;
 }
 
-double least_gpu_speed(const Demand& demand) {
-  // The CPU keeps up with a pipe, and a pipe cannot be read again.
-  if (demand.records.value_or(0) == 0) return HUGE_VAL;
-  // Fitted on an H100 beside 2 and 16 virtual CPUs. Threads share memory and cores, so they count for less.
-  constexpr double start_and_stop_seconds = 0.42;
-  constexpr double saved_seconds_per_byte = 0.65e-9;
-  constexpr double saved_seconds_per_record = 7.2e-9;
-  // What its transfers and kernels take. A slower card is taken to have a slower link too.
-  constexpr double busy_seconds_per_byte = 0.044e-9;
-  // The fit says little about cards that are further from an H100 than this.
-  constexpr double slowest_card = 1.0 / 16;
-  const auto records = static_cast<double>(*demand.records);
-  const double bytes = records * static_cast<double>(demand.chunk_size);
-  const double saved =
-      (records * saved_seconds_per_record + bytes * saved_seconds_per_byte) / (0.6 + 0.55 * demand.threads) -
-      start_and_stop_seconds;
-  const double busy = bytes * busy_seconds_per_byte;
-  return saved > 0 ? std::max(busy / (busy + saved), slowest_card) : HUGE_VAL;
+std::size_t buckets_for(std::uint64_t chunk_weight, std::size_t slice_weight) {
+  const std::uint64_t wanted = buckets_per_slice * (chunk_weight / slice_weight + 1);
+  return std::clamp<std::uint64_t>(std::min(wanted, slice_weight / least_block_bytes_per_bucket), 1,
+                                   most_buckets);
 }
 
-bool gpu_pays(const Demand& demand) {
-  return least_gpu_speed(demand) <= 1;
+std::uint64_t table_bytes_for(std::uint64_t chunk_weight, std::size_t slice_weight) {
+  const std::uint64_t blocks = chunk_weight / slice_weight + 1;
+  return blocks * (buckets_for(chunk_weight, slice_weight) * table_bytes_per_bucket + bookkeeping_per_block);
+}
+
+std::uint64_t round_bytes(const Plan& plan, std::size_t group_weight) {
+  return plan.slots * slices_per_slot_and_round * plan.slice_records * group_weight;
 }
 
 }  // namespace vastsort

@@ -1,48 +1,65 @@
-// How a sort divides its memory. A pure function of sizes: it does no I/O.
+// How a sort divides its memory: sizes in, decisions out. It does no I/O.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <optional>
+
+#include "runtime/bytes.hpp"
 
 namespace vastsort {
 
-struct Demand {
-  std::optional<std::uint64_t> records{};
-  std::size_t chunk_size = 0;  // Of a record; see Shape.
-  std::size_t group_size = 0;
+/// What there is to sort, and with what. Weights are those of Records::weight().
+struct Workload {
+  // Of all records together: exact for binary files, estimated for text, and unknown for a pipe.
+  std::optional<std::uint64_t> weight{};
+  std::optional<std::uint64_t> memory_needed{};
+
+  // Of one record in each of its forms. For records with offsets these are the least.
+  std::size_t record_weight = 0;
+  std::size_t group_weight = 0;
   std::size_t input_size = 0;
-  std::size_t line_size = 0;  // The most text that a record becomes; zero for binary output.
-  std::uint64_t memory = 0;
+  bool has_offsets = false;
+
+  std::size_t line_size = 0;  // The most text that a binary record becomes; zero for binary output.
+  bool rewrites = false;      // Whether sorted records are grouped or cut down.
+  bool compresses_runs = false;
+
+  std::uint64_t budget = 0;
   unsigned threads = 1;
-  bool compress = false;
-  bool rewrites = false;  // Whether sorted records are grouped or cut down.
   std::size_t peers = 0;  // Other sorts like this one, whose runs will meet its own in one merge.
+
+  /// False for an unknown size.
+  bool fits_in(std::uint64_t bytes) const { return memory_needed.has_value() && *memory_needed <= bytes; }
 };
 
 struct Plan {
-  std::size_t lanes = 1;          // Slices in flight.
-  std::size_t slice_records = 0;  // The most that a lane holds.
-  std::uint64_t chunk_records = 0;
-  std::size_t buckets = 1;  // Into which the CPU divides a chunk.
-  std::size_t frame_records = 0;
-  std::size_t fan_in = 2;
-  std::uint64_t merge_bytes = 0;  // For the buffers of all the inputs of a merge.
-  std::size_t slots = 1;          // Lanes that move records to or from a device.
-  std::size_t slot_records = 0;   // The size of a transfer to or from a device.
-  bool map_output = false;
+  std::size_t slots = 1;          // Slices in flight.
+  std::size_t slice_records = 0;  // The most that a slot's scratch holds.
+  std::uint64_t scratch_bytes = 0;
+
+  // The first chunk takes all the memory if the input may fit. If it proves not to, the chunk is spilled in
+  // portions of the later chunks' size. Neither counts the chunk's tables.
+  std::uint64_t first_chunk_bytes = 0;
+  std::uint64_t chunk_bytes = 0;
+
+  std::size_t frame_bytes = 0;
+  std::uint64_t merge_bytes = 0;  // What a merge is expected to need, and runs in memory must leave free.
+  std::size_t fan_in = 2;         // If no run is in memory.
+
+  std::size_t transfer_slots = 1;  // The slots that move records to or from a device.
+  std::size_t transfer_records = 0;
+
+  std::uint64_t mapped_bytes = 0;  // For writing the output through a mapping; zero if it is not.
 };
 
-/// Beyond `Demand::memory`, a plan takes at most this much, so that small budgets stay quick.
-inline constexpr std::uint64_t plan_allowance = 12 << 20;
+Plan make_plan(const Workload& workload);
 
-Plan make_plan(const Demand& demand);
+/// Into how many buckets the CPU divides a chunk of this weight.
+std::size_t buckets_for(std::uint64_t chunk_weight, std::size_t slice_weight);
 
-/// The speed, as a share of an H100's, from which a GPU would finish sooner than the CPU alone, its start-up
-/// included. Infinite if none would.
-double least_gpu_speed(const Demand& demand);
+/// The memory of the tables that tell where those buckets start in each block.
+std::uint64_t table_bytes_for(std::uint64_t chunk_weight, std::size_t slice_weight);
 
-/// Whether it is worth looking for such a GPU.
-bool gpu_pays(const Demand& demand);
+/// What one round of a merge should hold, to keep all slots busy.
+std::uint64_t round_bytes(const Plan& plan, std::size_t group_weight);
 
 }  // namespace vastsort

@@ -136,6 +136,13 @@ bool KeyOrder::is_its_key() const {
   return bare_ && std::none_of(atoms_.begin(), atoms_.end(), [](KeyAtom atom) { return is_float(atom); });
 }
 
+bool KeyOrder::is_its_word() const {
+  if (!bare_ || atoms_.size() != 1) return false;
+  const KeyAtom atom = atoms_[0];
+  return atom.kind == ATOM_UNSIGNED && !atom.big_endian && !atom.descending &&
+         (atom.size == sizeof(std::uint32_t) || atom.size == sizeof(Word));
+}
+
 Word KeyOrder::word(const std::byte* record, std::size_t word) const {
   Word result = 0;
   for (const KeyAtom atom : atoms_of(word)) {
@@ -177,6 +184,49 @@ std::size_t KeyOrder::first_disorder(const std::byte* records, std::size_t count
     }
   }
   return count;
+}
+
+std::size_t KeyOrder::find_group_starts(const Records& sorted, std::uint32_t* starts) const {
+  const std::size_t size = record_size_;
+  std::array<Word, word_batch> batch;
+  std::size_t groups = 1;
+  starts[0] = 0;
+  for (std::size_t first = 0; first + 1 < sorted.count(); first += word_batch - 1) {
+    const std::size_t count = std::min(word_batch, sorted.count() - first);
+    const std::byte* start = sorted.data() + first * size;
+    extract(0, start, count, batch.data());
+    const auto mark = [&](auto differs) {
+      for (std::size_t i = 1; i < count; ++i) {
+        starts[groups] = static_cast<std::uint32_t>(first + i);
+        groups += differs(i) ? 1 : 0;
+      }
+    };
+    if (words() > 1) {
+      mark([&](std::size_t i) {
+        return batch[i - 1] != batch[i] || compare(start + (i - 1) * size, start + i * size, 1) != 0;
+      });
+    } else if (batch[0] != batch[count - 1]) {
+      mark([&](std::size_t i) { return batch[i - 1] != batch[i]; });
+    }
+  }
+  return groups;
+}
+
+std::size_t KeyOrder::find_below(const Records& records, ConstBytes bound, bool ties,
+                                 std::uint32_t* numbers) const {
+  const Word bound_word = word(bound.data(), 0);
+  std::array<Word, word_batch> batch;
+  std::size_t found = 0;
+  for (std::size_t first = 0; first < records.count(); first += word_batch) {
+    const std::size_t count = std::min(word_batch, records.count() - first);
+    extract(0, records[first].data(), count, batch.data());
+    for (std::size_t i = 0; i < count; ++i) {
+      if (batch[i] > bound_word) continue;
+      const int sign = batch[i] < bound_word ? -1 : compare(records[first + i].data(), bound.data(), 1);
+      if (sign < (ties ? 1 : 0)) numbers[found++] = static_cast<std::uint32_t>(first + i);
+    }
+  }
+  return found;
 }
 
 }  // namespace vastsort

@@ -9,12 +9,13 @@
 
 #include "key_encoding.h"
 #include "record/layout.hpp"
+#include "record/record_order.hpp"
 
 namespace vastsort {
 
 using Word = std::uint64_t;
 
-class KeyOrder {
+class KeyOrder final : public RecordOrder {
  public:
   KeyOrder(std::size_t record_size, std::span<const Key> keys);
 
@@ -37,6 +38,9 @@ class KeyOrder {
   /// Whether records with equal keys are equal bytes: the key is bare, and holds no float.
   bool is_its_key() const;
 
+  /// Whether a record is a native 32-bit or 64-bit unsigned integer that sorts as itself.
+  bool is_its_word() const;
+
   Word word(const std::byte* record, std::size_t word) const;
 
   /// Negative, zero or positive, as memcmp. Words before `first_word` are taken to be equal.
@@ -47,6 +51,16 @@ class KeyOrder {
 
   /// The first record that is less than the one before it (or equal, if `strict`), or `count`. Vectorised.
   std::size_t first_disorder(const std::byte* records, std::size_t count, bool strict = false) const;
+
+  std::size_t stride() const override { return record_size_; }
+  std::size_t least_weight() const override { return record_size_; }
+  int compare(ConstBytes left, ConstBytes right) const override { return compare(left.data(), right.data()); }
+  std::size_t first_disorder(const Records& records, bool strict = false) const override {
+    return first_disorder(records.data(), records.count(), strict);
+  }
+  std::size_t find_group_starts(const Records& sorted, std::uint32_t* starts) const override;
+  std::size_t find_below(const Records& records, ConstBytes bound, bool ties,
+                         std::uint32_t* numbers) const override;
 
  private:
   struct Tables;

@@ -3,12 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstring>
+#include <cassert>
 #include <new>
 #include <utility>
-
-#include "runtime/message.hpp"
 
 namespace vastsort {
 
@@ -32,32 +29,22 @@ Buffer::~Buffer() {
   if (!bytes_.empty()) ::munmap(data(), size());
 }
 
-Claim MemorySource::claim(Bytes buffer) {
-  const std::size_t count = std::min(buffer.size(), left_.size()) / record_size_;
-  if (count == 0) return {};
-  const ConstBytes taken = left_.first(count * record_size_);
-  left_ = left_.subspan(taken.size());
-  return {count, [=] { std::memcpy(buffer.data(), taken.data(), taken.size()); }};
+void Buffer::grow(std::size_t size) {
+  assert(size >= bytes_.size());
+  Buffer larger(size);
+  // Mapping the target first, in place of letting mremap pick one, tells ThreadSanitizer that it is fresh.
+  if (!bytes_.empty() &&
+      ::mremap(data(), bytes_.size(), size, MREMAP_MAYMOVE | MREMAP_FIXED, larger.data()) == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  bytes_ = std::exchange(larger.bytes_, {});
 }
 
-Claim DrainedBuffer::claim(Bytes buffer) {
+void Buffer::discard(std::size_t first, std::size_t end) const {
   static const std::size_t page = ::sysconf(_SC_PAGESIZE);
-  Claim claim = MemorySource::claim(buffer);
-  const std::size_t first = (claimed_ + page - 1) / page * page;
-  claimed_ += claim.records * record_size();
-  return {claim.records,
-          [copy = std::move(claim.fill), pages = buffer_.data(), first, end = claimed_ / page * page] {
-            copy();
-            if (first < end) ::madvise(pages + first, end - first, MADV_DONTNEED);
-          }};
-}
-
-Deferred MemorySink::append(ConstBytes bytes) {
-  if (bytes.empty()) return {};
-  if (bytes.size() > room_.size()) fail("internal error: more records came out than went in");
-  std::byte* place = room_.data();
-  room_ = room_.subspan(bytes.size());
-  return [=] { std::memcpy(place, bytes.data(), bytes.size()); };
+  first = round_up(first, page);
+  end = std::min(end, size()) / page * page;
+  if (first < end) ::madvise(data() + first, end - first, MADV_DONTNEED);
 }
 
 }  // namespace vastsort

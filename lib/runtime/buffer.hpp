@@ -1,7 +1,7 @@
-// Large buffers, and streams over memory.
+// Large blocks of memory.
 #pragma once
 
-#include "io/sink.hpp"
+#include "runtime/bytes.hpp"
 
 namespace vastsort {
 
@@ -23,44 +23,14 @@ class Buffer {
     return reinterpret_cast<T*>(data());
   }
 
+  /// Keeps the contents without copying them, though perhaps at another address.
+  void grow(std::size_t size);
+
+  /// Gives the whole pages between two offsets back to the system. They read as zeros afterwards.
+  void discard(std::size_t first, std::size_t end) const;
+
  private:
   Bytes bytes_;
-};
-
-class MemorySource : public Source {
- public:
-  MemorySource(ConstBytes records, std::size_t record_size)
-      : left_(records), record_size_(record_size), records_(records.size() / record_size) {}
-  std::size_t record_size() const override { return record_size_; }
-  std::optional<std::uint64_t> records() const override { return records_; }
-  Claim claim(Bytes buffer) override;
-  bool at_end() override { return left_.empty(); }
-
- private:
-  ConstBytes left_;
-  std::size_t record_size_;
-  std::uint64_t records_;
-};
-
-/// Gives the buffer's pages back as they are read, so that the records move instead of being copied.
-class DrainedBuffer : public MemorySource {
- public:
-  DrainedBuffer(Buffer buffer, std::uint64_t records, std::size_t record_size)
-      : MemorySource(buffer.bytes().first(records * record_size), record_size), buffer_(std::move(buffer)) {}
-  Claim claim(Bytes buffer) override;
-
- private:
-  Buffer buffer_;
-  std::size_t claimed_ = 0;
-};
-
-class MemorySink : public Sink {
- public:
-  explicit MemorySink(Bytes room) : room_(room) {}
-  Deferred append(ConstBytes bytes) override;
-
- private:
-  Bytes room_;
 };
 
 }  // namespace vastsort

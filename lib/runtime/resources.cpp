@@ -40,14 +40,15 @@ void read_memory(const fs::path& group, bool version_2, GroupLimits& limits) {
     std::uint64_t used =
         read_number(group / (version_2 ? "memory.current" : "memory.usage_in_bytes")).value_or(0);
     for (const std::string cache : {"active_file", "inactive_file"}) {
-      used = less(used, read_number(group / "memory.stat", version_2 ? cache : "total_" + cache).value_or(0));
+      used = left_after(used,
+                        read_number(group / "memory.stat", version_2 ? cache : "total_" + cache).value_or(0));
     }
     // Cached inodes and directory entries are given up like file pages. Version 1 counts them only among
     // the kernel's other memory, which is little beside them.
     const auto slab = version_2 ? read_number(group / "memory.stat", "slab_reclaimable")
                                 : read_number(group / "memory.kmem.usage_in_bytes");
-    used = less(used, slab.value_or(0));
-    tighten(limits.memory, less(*limit, used));
+    used = left_after(used, slab.value_or(0));
+    tighten(limits.memory, left_after(*limit, used));
   }
 }
 
@@ -62,7 +63,7 @@ void read_cpus(const fs::path& group, bool version_2, GroupLimits& limits) {
 
 void read_tasks(const fs::path& group, GroupLimits& limits) {
   if (const auto limit = read_number(group / "pids.max")) {
-    tighten(limits.tasks, less(*limit, read_number(group / "pids.current").value_or(0)));
+    tighten(limits.tasks, left_after(*limit, read_number(group / "pids.current").value_or(0)));
   }
 }
 
@@ -76,7 +77,7 @@ std::uint64_t address_space_left() {
   for (const auto& [resource, label] : {std::pair{RLIMIT_AS, "VmSize:"}, std::pair{RLIMIT_DATA, "VmData:"}}) {
     const std::uint64_t limit = soft_limit(resource);
     if (limit == unlimited) continue;
-    left = std::min(left, less(limit, read_number("/proc/self/status", label).value_or(0) * 1024));
+    left = std::min(left, left_after(limit, read_number("/proc/self/status", label).value_or(0) * 1024));
   }
   return left;
 }
@@ -90,7 +91,7 @@ std::uint64_t user_tasks_left() {
   for (const auto& process : fs::directory_iterator("/proc", ignored)) {
     struct stat tasks {};
     if (::stat((process.path() / "task").c_str(), &tasks) != 0 || tasks.st_uid != ::getuid()) continue;
-    left = less(left, tasks.st_nlink - 2);  // A directory has a link for each one in it, and two more.
+    left = left_after(left, tasks.st_nlink - 2);  // A directory has a link for each one in it, and two more.
   }
   return left;
 }
@@ -149,7 +150,7 @@ std::size_t spare_descriptors() {
   constexpr std::uint64_t own_needs = 8;
   std::error_code ignored;
   const auto open = std::distance(fs::directory_iterator("/proc/self/fd", ignored), {});
-  return less(soft_limit(RLIMIT_NOFILE), open + own_needs);
+  return left_after(soft_limit(RLIMIT_NOFILE), open + own_needs);
 }
 
 bool has_gpu_node() {

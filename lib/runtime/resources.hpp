@@ -6,12 +6,9 @@
 #include <filesystem>
 #include <optional>
 
-namespace vastsort {
+#include "runtime/bytes.hpp"
 
-/// What is left of `amount`, which is zero if more than all is taken.
-constexpr std::uint64_t less(std::uint64_t amount, std::uint64_t taken) {
-  return amount - std::min(amount, taken);
-}
+namespace vastsort {
 
 struct GroupLimits {
   std::optional<std::uint64_t> memory{};  // What is left, counting file cache as free.

@@ -28,7 +28,7 @@ PoolPlan plan_pool(const Shape& shape, const Demand& demand) {
   const std::uint64_t limit = shape.limit.value_or(0);
 
   // Beside the best go the pool, its batches, and two shares for its sort and its growth of the best.
-  const std::uint64_t most = less((demand.memory + plan_allowance / 2) / size, limit) / 4;
+  const std::uint64_t most = left_after((demand.memory + plan_allowance / 2) / size, limit) / 4;
   if (most < std::max(limit / 64, least_pool)) return {};  // Every merge copies the best.
   const std::uint64_t capacity =
       std::min(most, std::max({limit, pool_bytes_per_thread / size * demand.threads, least_pool}));

@@ -1,0 +1,124 @@
+#include "cpu/string_sort.hpp"
+
+#include "cpu/vector_sort.hpp"
+
+namespace vastsort {
+namespace {
+
+class StringSort {
+ public:
+  StringSort(const StringOrder& order, const SlicePieces& slice, Scratch& scratch)
+      : slice_(slice),
+        scratch_(scratch),
+        records_(slice.pieces.size() == 1 ? slice.pieces[0] : gather_pieces(slice.pieces, scratch.second())),
+        keys_(reinterpret_cast<KeyPlace*>(scratch.words())),
+        items_(scratch.items()),
+        number_mask_((std::uint64_t{1} << std::bit_width(slice.count)) - 1),
+        bytes_per_round_(std::countl_zero(number_mask_) / 8),
+        flip_(order.layout().descending ? ~number_mask_ : 0) {
+    const StringLayout layout = order.layout();
+    const Records records = records_;
+    for (std::size_t i = 0; i < records.count(); ++i) {
+      keys_[i] = {records.offsets()[i], static_cast<std::uint32_t>(layout.compared_size(records[i]))};
+      items_[i] = i;
+    }
+  }
+
+  Records run() {
+    pending_.push_back({0, slice_.count, 0});
+    refine_ties(pending_, items_, number_mask_, [&](std::size_t first, std::size_t end, std::size_t depth) {
+      if (end - first == 2) return order_pair(items_[first], items_[first + 1], depth);
+      refine(first, end, depth);
+    });
+
+    // The keys' places have served, so the numbers can take their memory.
+    auto* numbers = reinterpret_cast<std::uint32_t*>(keys_);
+    for (std::size_t i = 0; i < slice_.count; ++i) {
+      numbers[i] = static_cast<std::uint32_t>(items_[i] & number_mask_);
+    }
+    RecordBuffer& result = scratch_.first();
+    result.append_picked(records_, {numbers, slice_.count});
+    return result.records();
+  }
+
+ private:
+  struct KeyPlace {
+    std::uint32_t offset;
+    std::uint32_t size;
+  };
+
+  /// A key that has ended counts as followed by zeros, so `depth` may be past its end.
+  ConstBytes key_from(std::uint64_t item, std::size_t depth) const {
+    const KeyPlace key = keys_[item & number_mask_];
+    const std::size_t skipped = std::min<std::size_t>(depth, key.size);
+    return {records_.base() + key.offset + skipped, key.size - skipped};
+  }
+
+  std::size_t key_size(std::uint64_t item) const { return keys_[item & number_mask_].size; }
+
+  void order_pair(std::uint64_t& first, std::uint64_t& second, std::size_t depth) const {
+    depth = std::min({depth, key_size(first), key_size(second)});
+    const int sign = compare_strings(key_from(first, depth), key_from(second, depth));
+    if (flip_ == 0 ? sign > 0 : sign < 0) std::swap(first, second);
+  }
+
+  void refine(std::size_t first, std::size_t end, std::size_t depth) {
+    const std::span items(items_ + first, items_ + end);
+    const ConstBytes model = key_from(items[0], depth);
+    std::size_t shared = model.size();
+    std::size_t shortest = SIZE_MAX;
+    std::size_t longest = 0;
+    for (const std::uint64_t item : items) {
+      const ConstBytes key = key_from(item, depth);
+      shared = shared_prefix(model.data(), key.data(), std::min(shared, key.size()));
+      shortest = std::min(shortest, key_size(item));
+      longest = std::max(longest, key_size(item));
+    }
+    depth += shared;
+    if (longest <= depth) {
+      if (shortest < longest) sort_by_size(items);
+      return;
+    }
+    const std::uint64_t number_mask = number_mask_;
+    const std::uint64_t flip = flip_;
+    for (std::uint64_t& item : items) {
+      const ConstBytes key = key_from(item, depth);
+      item = ((load_ordered(key.data(), key.size()) & ~number_mask) ^ flip) | (item & number_mask);
+    }
+    sort_items(items);
+    pending_.push_back({first, end, depth + bytes_per_round_});
+  }
+
+  /// For keys that differ only in how many zeros they end in.
+  void sort_by_size(std::span<std::uint64_t> items) {
+    for (std::uint64_t& item : items) item = (key_size(item) << 32 ^ flip_) | (item & number_mask_);
+    sort_words_(items);
+  }
+
+  void sort_items(std::span<std::uint64_t> items) {
+    if (items.size() < slice_.count || !slice_.worth_merging) return sort_words_(items);
+    const Bytes spare = scratch_.first().append_unset(items.size(), sizeof(std::uint64_t));
+    if (merge_words_of(slice_, items_, reinterpret_cast<std::uint64_t*>(spare.data())) != items_) {
+      copy_bytes(spare, reinterpret_cast<std::byte*>(items_));
+    }
+  }
+
+  const SlicePieces& slice_;
+  Scratch& scratch_;
+  const Records records_;
+  KeyPlace* const keys_;
+  std::uint64_t* const items_;
+  const std::uint64_t number_mask_;
+  const std::size_t bytes_per_round_;
+  const std::uint64_t flip_;  // Of an item's key bits, for a descending order.
+  std::vector<SortedItems> pending_;
+  VectorSort sort_words_;
+};
+
+}  // namespace
+
+Records sort_strings(const StringOrder& order, const SlicePieces& slice, Scratch& scratch) {
+  return StringSort(order, slice, scratch).run();
+}
+
+}  // namespace vastsort

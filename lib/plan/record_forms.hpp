@@ -1,0 +1,54 @@
+// The forms that a record takes on its way through a sort.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "format/file_format.hpp"
+#include "record/key_order.hpp"
+
+namespace vastsort {
+
+struct ByteRange {
+  std::size_t offset = 0;
+  std::size_t size = 0;
+};
+
+/// 1. A record, as a chunk holds it: that of the input, or under --index its keys and its position.
+/// 2. A group, as a run holds it: the first record with some key, and then the totals of all with that key.
+///    The totals are their count, if that is wanted, and a high word for each sum. Most sorts have none.
+/// 3. An output record: the `kept` part of a group, and then its count.
+struct RecordForms {
+  RecordForms(const Layout& layout, const Options& options);
+  RecordForms(const InputFormat& format, const Options& options);
+
+  /// Whether a group takes something from each of its records.
+  bool accumulates() const { return totals_size > 0; }
+  bool drops_records() const { return grouped || limit; }
+
+  /// Zero for rows of text.
+  std::size_t output_size() const;
+
+  /// How many of so many records get through, if that can be told without sorting them.
+  std::optional<std::uint64_t> records_kept(std::optional<std::uint64_t> records) const;
+
+  std::size_t input_size = 0;               // Zero for text.
+  std::optional<ByteRange> indexed_keys{};  // Under --index: the part of a binary record that is sorted.
+  std::shared_ptr<const KeyedRows> rows{};  // How text becomes records.
+  std::shared_ptr<const RecordOrder> record_order{};
+  std::shared_ptr<const RecordOrder> group_order{};
+  ByteRange kept{};
+  bool grouped;
+  bool counted;
+  std::vector<Field> sums;
+  std::vector<Key> input_keys{};  // For messages.
+  std::size_t totals_size;
+  std::optional<std::uint64_t> limit;
+  bool verified;
+
+ private:
+  RecordForms(const Options& options, const std::vector<Field>& summed);
+  void describe_binary(const Layout& layout, bool indexed);
+};
+
+}  // namespace vastsort

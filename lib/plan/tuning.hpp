@@ -1,0 +1,128 @@
+// The numbers by which a plan divides memory and work, each with its reason. None can change a result.
+// The device sorts have theirs in opencl/tuning.cpp.
+#pragma once
+
+#include "runtime/bytes.hpp"
+
+namespace vastsort::tuning {
+
+// ---- The budget
+
+/// The least -S.
+inline constexpr std::uint64_t least_budget = mib;
+
+/// A plan may overdraw the budget by this much, so that small budgets stay quick. With the program itself,
+/// that keeps the process within 32 MiB of -S.
+inline constexpr std::uint64_t allowed_overdraft = 12 * mib;
+
+/// Each thread costs a stack and an allocator's arena. This many come on top of any budget, and one more for
+/// each budget_per_further_thread.
+inline constexpr std::uint64_t free_threads = 32;
+inline constexpr std::uint64_t budget_per_further_thread = 16 * mib;
+
+// ---- Slices
+
+/// Slices in flight take this part of the budget, but least_scratch_bytes at least.
+inline constexpr std::uint64_t budget_per_scratch_byte = 8;
+inline constexpr std::uint64_t least_scratch_bytes = 3 * mib;
+
+/// A slot with less scratch than this spends its time on the pipeline, so a small budget has fewer slots.
+inline constexpr std::uint64_t least_scratch_per_slot = 128 * kib;
+
+/// More slots than threads, so that one slow slice does not hold up the ordered steps behind it.
+inline constexpr std::size_t slots_per_thread = 2;
+
+/// A bucket is gathered from a piece of every block. Shorter pieces than this waste memory bandwidth, so
+/// slices grow with the square root of the chunk, from a size that fits a core's cache.
+inline constexpr std::uint64_t piece_bytes = kib;
+inline constexpr std::uint64_t least_slice_bytes = 512 * kib;
+inline constexpr std::uint64_t most_slice_bytes = 32 * mib;
+
+// ---- The CPU's buckets
+
+/// Buckets are aimed at half a slice, so that few outgrow one.
+inline constexpr std::uint64_t buckets_per_slice = 2;
+
+/// More buckets than this fill faster than a core's cache can keep their ends.
+inline constexpr std::uint64_t most_buckets = 8192;
+
+/// A block has a table with a u32 for each bucket, and frequent keys can triple the buckets.
+inline constexpr std::uint64_t table_bytes_per_bucket = 3 * sizeof(std::uint32_t);
+inline constexpr std::uint64_t bookkeeping_per_block = 192;
+
+/// With this much of a block for each bucket, the tables stay near 3% of the chunk.
+inline constexpr std::uint64_t least_block_bytes_per_bucket = 32 * table_bytes_per_bucket;
+
+/// With fewer samples than the least, too many buckets would outgrow a slice.
+inline constexpr std::size_t samples_per_bucket = 16;
+inline constexpr std::size_t least_samples_per_bucket = 6;
+
+/// While a record that outweighs a slice is read, keyed and grouped, this many copies of it may exist.
+inline constexpr std::uint64_t copies_of_a_heavy_record = 4;
+
+// ---- Chunks of an input that does not fit
+
+/// A larger chunk than this gains nothing: the memory is better spent on keeping runs off the disk.
+inline constexpr std::uint64_t ample_chunk_per_thread = 128 * mib;
+inline constexpr std::uint64_t least_ample_chunk = gib;
+
+/// Up to this many runs, a merge costs little more than with two.
+inline constexpr std::uint64_t cheap_runs = 32;
+
+/// An input of at most this many budgets is sorted in chunks of one such part of the budget, and the rest of
+/// the budget keeps runs. For a larger input, fewer runs gain more.
+inline constexpr std::uint64_t budgets_worth_keeping_runs = 4;
+
+// ---- Runs and their merge
+
+/// With four frames for each input, a round of a merge uses up most of what it has read.
+inline constexpr std::uint64_t frames_per_merge_input = 4;
+
+/// Small frames waste the disk's time, and large ones the merge's cache. zstd needs a few times a frame.
+inline constexpr std::uint64_t least_frame_bytes = 32 * kib;
+inline constexpr std::uint64_t most_frame_bytes = mib;
+inline constexpr std::uint64_t most_compressed_frame_bytes = 256 * kib;
+inline constexpr std::uint64_t compressor_bytes = mib;
+inline constexpr std::uint64_t bookkeeping_per_frame = 40;
+
+/// Frames are sized for a merge of a quarter more runs than are expected, within these bounds.
+inline constexpr std::uint64_t least_planned_fan_in = 32;
+inline constexpr std::uint64_t most_planned_fan_in = 1024;
+inline constexpr std::uint64_t runs_expected_of_a_pipe = 200;
+
+/// A run of another rank is buffered on its way out, on its way in, and in the merge.
+inline constexpr std::uint64_t buffers_per_remote_run = 3;
+
+inline constexpr std::uint64_t least_merge_bytes = 3 * mib;
+
+/// A round needs enough slices to keep all slots busy. Beyond that, larger buffers only miss the cache.
+inline constexpr std::uint64_t slices_per_slot_and_round = 8;
+
+/// Runs in memory take it, and give it back, in slabs of this part of the budget, within these bounds.
+inline constexpr std::uint64_t slabs_per_budget = 128;
+inline constexpr std::uint64_t least_slab_bytes = 128 * kib;
+inline constexpr std::uint64_t most_slab_bytes = 32 * mib;
+
+// ---- The output
+
+/// Up to four threads, write() is cheaper than a mapping's page faults.
+inline constexpr unsigned most_threads_without_mapping = 4;
+
+/// Each thread has a huge page that it writes, one that it prepares, and one that is complete.
+inline constexpr std::uint64_t mapped_bytes_per_thread = 6 * mib;
+
+// ---- Transfers to and from a device
+
+/// A transfer's fixed cost favours large slots, and the time to pin them favours few.
+inline constexpr std::uint64_t transfer_bytes = 4 * mib;
+inline constexpr std::uint64_t most_transfer_slots = 12;
+
+/// Pinning is slow, so a slot is no larger than it takes to move the input in this many transfers.
+inline constexpr std::uint64_t transfers_worth_a_slot = 256;
+
+// ---- Passes that keep no records
+
+/// A batch of this size stays in a core's own cache between being read and being used.
+inline constexpr std::uint64_t batch_bytes = 512 * kib;
+
+}  // namespace vastsort::tuning
