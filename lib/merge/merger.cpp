@@ -1,157 +1,200 @@
 #include "merge/merger.hpp"
 
-#include <algorithm>
-#include <cstring>
+#include <deque>
+#include <list>
 #include <utility>
 
+#include "merge/merged_slices.hpp"
+#include "merge/slice_cutter.hpp"
+#include "plan/tuning.hpp"
 #include "runtime/message.hpp"
-#include "runtime/pipeline.hpp"
-#include "runtime/resources.hpp"
 
 namespace vastsort {
 namespace {
 
-// Large buffers are filled in portions, so that a few inputs still keep all threads reading.
-constexpr std::size_t read_bytes = 1 << 20;
+struct MergeBatch {
+  RecordBuffer buffer;
+  Claim claim{};
+  Records unmerged{};
+};
+
+/// One of the sequences, while it is being read.
+struct MergeInput {
+  std::unique_ptr<Source> source;
+  std::string untrusted_name;
+  std::size_t batch_capacity = 0;
+  std::size_t batches = 0;
+
+  std::list<MergeBatch> held{};  // In the sequence's order. A list keeps them in place while they are filled.
+  std::list<MergeBatch> idle{};
+  bool gave_no_claim = false;
+  bool ended = false;
+
+  // Only of an untrusted input.
+  std::uint64_t records_checked = 0;
+  std::string last_checked{};
+
+  /// Keeps the batches that still hold records.
+  void recycle_batches() {
+    for (auto batch = held.begin(); batch != held.end();) {
+      const auto current = batch++;
+      if (!current->unmerged.empty()) continue;
+      current->claim = {};
+      current->buffer.release();
+      idle.splice(idle.begin(), held, current);
+    }
+  }
+
+  bool is_starved() const { return !ended && held.empty(); }
+};
 
 class Merger {
  public:
-  Merger(Workspace& workspace, std::vector<MergeInput> inputs)
-      : workspace_(workspace), order_(*workspace.shape.group_order), size_(order_.record_size()) {
-    // A round needs enough slices to keep all lanes busy. Beyond that, larger buffers only miss the cache.
-    constexpr std::uint64_t slices_per_lane = 8;
-    constexpr std::uint64_t granules = 4;
-    const Plan& plan = workspace.plan;
-    const std::uint64_t round = plan.lanes * slices_per_lane * plan.slice_records * size_;
-    std::vector<std::size_t> sizes;
-    std::size_t total = 0;
-    for (const MergeInput& input : inputs) {
-      const std::uint64_t granule = input.groups->granule();
-      const std::uint64_t wanted = std::max(round / inputs.size(), granules * plan.frame_records * size_);
-      const std::uint64_t share =
-          left_after(plan.merge_bytes / inputs.size(), size_);  // One record goes in front.
-      std::uint64_t bytes = std::max(std::min(wanted, share), 2 * granule);
-      if (const auto records = input.groups->records()) bytes = std::min(bytes, *records * size_ + granule);
-      sizes.push_back((bytes / size_ + 1) * size_);
-      total += sizes.back();
+  Merger(SortContext& context, std::span<SortedSequence* const> sequences, Reading reading)
+      : context_(context), order_(*context.forms.group_order) {
+    const MergeShare share =
+        merge_share(context.plan, order_.least_weight(), memory_for_merge(context.job.budget()), sequences.size());
+    std::size_t buffered = 0;
+    for (SortedSequence* sequence : sequences) {
+      inputs_.push_back({sequence->open(reading, share.ahead_bytes), sequence->input_name()});
+      size_batches(inputs_.back(), share.buffered_bytes);
+      buffered += inputs_.back().batches * inputs_.back().batch_capacity;
     }
-    memory_ = Buffer(total);
+    const std::uint64_t needed = buffered + sequences.size() * share.ahead_bytes;
+    reservation_ = context.job.budget().reserve(left_after(needed, tuning::least_merge_bytes));
+    memory_ = Buffer(buffered);
     Bytes free = memory_.bytes();
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const Bytes buffer = free.subspan(size_, sizes[i] - size_);
-      free = free.subspan(sizes[i]);
-      streams_.push_back({std::move(inputs[i]), buffer});
-      unmerged_.emplace_back(buffer.first(0));
+    for (MergeInput& input : inputs_) {
+      for (std::size_t i = 0; i < input.batches; ++i, free = free.subspan(input.batch_capacity)) {
+        input.idle.push_back({RecordBuffer(free.first(input.batch_capacity))});
+      }
     }
   }
 
-  std::uint64_t run(Drain& drain) {
+  void run(StageList& stages) {
     const bool must_check =
-        std::ranges::any_of(streams_, [](const Stream& one) { return !one.input.name.empty(); });
-    while (drain.wants_more() || must_check) {
-      top_up();
+        std::ranges::any_of(inputs_, [](const MergeInput& input) { return !input.untrusted_name.empty(); });
+    while (stages.wants_more() || must_check) {
+      do top_up();
+      while (std::ranges::any_of(inputs_, &MergeInput::is_starved));
       Pieces safe = take_safe_records();
-      if (std::ranges::all_of(safe, &ConstBytes::empty)) break;
-      SliceCutter cutter(order_, std::move(safe), workspace_.plan.slice_records);
-      drain.pour([&] { return workspace_.merging(order_, cutter.next()); });
-      workspace_.job.advance(0);
+      if (safe.empty()) return;
+      stages.push(merged_slices(context_, order_, std::move(safe)));
+      for (MergeInput& input : inputs_) input.recycle_batches();
+      context_.job.advance(0);
     }
-    std::uint64_t records = 0;
-    for (const Stream& stream : streams_) records += stream.records_read;
-    return records;
   }
 
  private:
-  struct Stream {
-    MergeInput input;
-    Bytes buffer;  // The record just before the unmerged ones is kept too, in front of it if need be.
-    std::uint64_t records_read = 0;
-    bool ended = false;
+  struct Fill {
+    MergeInput* input = nullptr;
+    MergeBatch* batch = nullptr;
+    std::size_t sorted_records = 0;  // At the start of the batch.
   };
 
-  struct Read {
-    const Stream* stream = nullptr;
-    const std::byte* records = nullptr;
-    std::uint64_t first = 0;
-    Claim claim{};
-    std::size_t disorder = 0;
-  };
+  void size_batches(MergeInput& input, std::uint64_t bytes) const {
+    const SourceSize size = input.source->size();
+    if (size.records && size.weight) bytes = std::min(bytes, *size.weight);
+    std::size_t capacity = input.source->least_capacity();
+    if (capacity == 0) {
+      capacity = std::clamp(bytes / tuning::frames_per_merge_input, tuning::least_merge_batch_bytes,
+                            tuning::batch_bytes);
+    }
+    input.batch_capacity = round_up(capacity, order_.least_weight());
+    // With one batch, a round could only end where that batch does.
+    input.batches = std::max<std::size_t>(bytes / input.batch_capacity, 2);
+  }
 
-  /// Claims more for the first stream from `next` on that has room. False if there is none.
-  bool start_read(std::size_t& next, Read& read) {
-    for (; next < streams_.size(); ++next) {
-      Stream& stream = streams_[next];
-      ConstBytes& unmerged = unmerged_[next];
-      Source& source = *stream.input.groups;
-      const Bytes room = stream.buffer.subspan(unmerged.data() + unmerged.size() - stream.buffer.data());
-      if (stream.ended || room.size() < source.granule()) continue;
-      if (!unmerged.empty() && !source.is_ready()) continue;
-      const std::size_t portion = std::max(source.granule(), read_bytes / size_ * size_);
-      read = {&stream, room.data(), stream.records_read,
-              source.claim(room.first(std::min(room.size(), portion)))};
-      unmerged = {unmerged.data(), unmerged.size() + read.claim.records * size_};
-      stream.records_read += read.claim.records;
-      stream.ended = read.claim.records == 0 || (source.is_ready() && source.at_end());
-      if (read.claim.records > 0) return true;
+  /// Claims a batch for the first input from `next` on that has room for one. False if none has.
+  bool start_fill(std::size_t& next, Fill& fill) {
+    for (; next < inputs_.size(); ++next) {
+      MergeInput& input = inputs_[next];
+      // The writer of a pipe may be waiting at another, so only an input that has nothing is waited for.
+      if (input.ended || input.idle.empty() || (!input.held.empty() && !input.source->is_ready())) continue;
+      MergeBatch& batch = input.idle.front();
+      batch.claim = input.source->claim(batch.buffer);
+      input.gave_no_claim = !batch.claim;
+      if (input.gave_no_claim) continue;
+      input.held.splice(input.held.end(), input.idle, input.idle.begin());
+      fill = {&input, &batch};
+      return true;
     }
     return false;
   }
 
-  void top_up() {
-    for (std::size_t i = 0; i < streams_.size(); ++i) {
-      const Bytes buffer = streams_[i].buffer;
-      if (streams_[i].ended || unmerged_[i].size() > buffer.size() / 2) continue;
-      // A slow pipe leaves room round after round, and moving its records each time would gain nothing.
-      const std::size_t room = buffer.data() + buffer.size() - (unmerged_[i].data() + unmerged_[i].size());
-      if (room >= std::max(buffer.size() / 2, streams_[i].input.groups->granule())) continue;
-      std::memmove(buffer.data() - size_, unmerged_[i].data() - size_, unmerged_[i].size() + size_);
-      unmerged_[i] = buffer.first(unmerged_[i].size());
+  void finish_fill(Fill& fill) const {
+    const Records records = fill.batch->unmerged = fill.batch->claim.finish();
+    if (!fill.input->untrusted_name.empty() && !records.empty()) {
+      fill.sorted_records = order_.first_disorder(records);
     }
-    std::vector<Read> reads(workspace_.plan.lanes);
-    const auto fill = [&](std::size_t lane) {
-      Read& read = reads[lane];
-      std::exchange(read.claim.fill, {})();
-      if (!read.stream->input.name.empty())
-        read.disorder = order_.first_disorder(read.records, read.claim.records);
-    };
-    const auto check = [&](std::size_t lane) {
-      const Read& read = reads[lane];
-      if (read.stream->input.name.empty()) return;
-      const bool seam = read.first > 0 && order_.compare(read.records - size_, read.records) > 0;
-      if (!seam && read.disorder == read.claim.records) return;
-      fail("{} is not sorted: record {} is out of order; sort it first, or leave out -m",
-           read.stream->input.name, read.first + (seam ? 0 : read.disorder) + 1);
-    };
+  }
+
+  void require_sorted(const Fill& fill) const {
+    MergeInput& input = *fill.input;
+    const Records& records = fill.batch->unmerged;
+    if (input.untrusted_name.empty() || records.empty()) return;
+    const bool falls_at_seam =
+        input.records_checked > 0 && order_.compare(bytes_of(input.last_checked), records.front()) > 0;
+    if (falls_at_seam || fill.sorted_records < records.count()) {
+      fail("{} is not sorted: record {} is out of order; sort it first, or leave out -m", input.untrusted_name,
+           input.records_checked + (falls_at_seam ? 0 : fill.sorted_records) + 1);
+    }
+    input.records_checked += records.count();
+    input.last_checked = text_of(records.back());
+  }
+
+  void top_up() {
+    std::vector<Fill> fills(context_.plan.slots);
+    std::vector<Step> steps;
+    if (std::ranges::any_of(inputs_, [](const MergeInput& input) { return input.source->needs_framing(); })) {
+      steps.push_back(parallel_step([&](std::size_t slot) { fills[slot].batch->claim.read(); }));
+      steps.push_back(ordered_step([&](std::size_t slot) { fills[slot].batch->claim.frame(); }));
+    }
+    steps.push_back(parallel_step([&](std::size_t slot) { finish_fill(fills[slot]); }));
+    steps.push_back(ordered_step([&](std::size_t slot) { require_sorted(fills[slot]); }));
     std::size_t next = 0;
-    run_pipeline(reads.size(), [&](std::size_t lane) { return start_read(next, reads[lane]); },
-                 {{false, fill}, {true, check}});
+    run_pipeline(fills.size(), [&](std::size_t slot) { return start_fill(next, fills[slot]); }, steps);
+    for (MergeInput& input : inputs_) {
+      if (std::exchange(input.gave_no_claim, false)) input.ended = input.source->at_end();
+      input.recycle_batches();
+    }
   }
 
   /// All up to the lowest last record among the inputs that have more to come.
   Pieces take_safe_records() {
+    Pieces pieces;
     std::optional<std::size_t> lowest;
-    const auto last = [&](std::size_t i) { return unmerged_[i].last(size_).data(); };
-    for (std::size_t i = 0; i < streams_.size(); ++i) {
-      if (!streams_[i].ended && (!lowest || order_.compare(last(i), last(*lowest)) < 0)) lowest = i;
+    for (const MergeInput& input : inputs_) {
+      for (const MergeBatch& batch : input.held) pieces.push_back(batch.unmerged);
+      if (!input.ended && (!lowest || order_.compare(pieces.back().back(), pieces[*lowest].back()) < 0)) {
+        lowest = pieces.size() - 1;
+      }
     }
-    if (lowest) return take_before(order_, unmerged_, *lowest, unmerged_[*lowest].size() / size_ - 1, true);
-    Pieces all = unmerged_;
-    for (ConstBytes& piece : unmerged_) piece = piece.last(0);
-    return all;
+    Pieces safe = lowest ? take_before(order_, pieces, *lowest, pieces[*lowest].count() - 1, true)
+                         : std::exchange(pieces, Pieces(pieces.size()));
+    auto left = pieces.begin();
+    for (MergeInput& input : inputs_) {
+      for (MergeBatch& batch : input.held) batch.unmerged = *left++;
+    }
+    return safe;
   }
 
-  Workspace& workspace_;
-  const KeyOrder& order_;
-  const std::size_t size_;
+  SortContext& context_;
+  const RecordOrder& order_;
+  Reservation reservation_;
   Buffer memory_;
-  std::vector<Stream> streams_;
-  Pieces unmerged_;  // Of each stream's buffer.
+  std::deque<MergeInput> inputs_;
 };
 
 }  // namespace
 
-std::uint64_t merge(Workspace& workspace, std::vector<MergeInput> inputs, Drain& drain) {
-  return Merger(workspace, std::move(inputs)).run(drain);
+std::uint64_t memory_for_merge(const MemoryBudget& budget) {
+  return std::max(budget.available(), tuning::least_merge_bytes);
+}
+
+void merge(SortContext& context, std::span<SortedSequence* const> sequences, Reading reading,
+           StageList& stages) {
+  if (!sequences.empty()) Merger(context, sequences, reading).run(stages);
 }
 
 }  // namespace vastsort

@@ -1,21 +1,18 @@
-// One k-way merge of sorted sources.
+// One k-way merge of sorted sequences.
 #pragma once
 
-#include <memory>
-#include <string>
-#include <vector>
-
-#include "stages/drain.hpp"
+#include "merge/sorted_sequence.hpp"
+#include "stages/stage_list.hpp"
 
 namespace vastsort {
 
-struct MergeInput {
-  std::unique_ptr<Source> groups;
-  std::string name{};  // If set, the input is not trusted to be sorted, and an error calls it this.
-};
+/// The memory that a merge would have if it started now.
+std::uint64_t memory_for_merge(const MemoryBudget& budget);
 
-/// Works in rounds: tops up a buffer for each input, then merges, slice by slice in parallel, all that
-/// nothing unread can precede. Ties go in the order of the inputs. Returns the number of records read.
-std::uint64_t merge(Workspace& workspace, std::vector<MergeInput> inputs, Drain& drain);
+/// Works in rounds: it tops up a few batches for each sequence, and then merges, slice by slice in parallel,
+/// all that nothing unread can precede. Ties go in the order of the sequences. The stages, which take the
+/// group order, are left open.
+void merge(SortContext& context, std::span<SortedSequence* const> sequences, Reading reading,
+           StageList& stages);
 
 }  // namespace vastsort

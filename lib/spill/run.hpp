@@ -1,72 +1,51 @@
-// A sequence of records in temporary space, stored as checksummed frames.
+// Sorted groups that wait for a merge, as a list of frames.
 #pragma once
 
 #include <deque>
-#include <memory>
-#include <mutex>
-#include <vector>
 
-#include "io/temp_space.hpp"
+#include "merge/sorted_sequence.hpp"
+#include "spill/frame_store.hpp"
+#include "stages/stage.hpp"
 
 namespace vastsort {
 
-class FrameCodec;
-
-struct Frame {
-  std::uint64_t end = 0;  // The number of the record after its last, within the run.
-  std::uint64_t checksum = 0;
-  Extent extent{};  // Smaller than its records if they are compressed.
-};
-
-/// How the runs of one sort are stored. Thread-safe.
-class RunStore {
+/// It is written first, and read afterwards.
+class Run final : public RecordSink, public SortedSequence {
  public:
-  RunStore(TempSpace& space, std::size_t record_size, std::size_t frame_records, bool compress);
-  ~RunStore();
-
-  TempSpace& space() const { return space_; }
-  std::size_t record_size() const { return record_size_; }
-  std::size_t frame_records() const { return frame_records_; }
-
-  void write(ConstBytes records, Frame& frame);
-  void read(const Frame& frame, Bytes records);
-
- private:
-  template <class Use>
-  void with_codec(Use use);
-
-  TempSpace& space_;
-  std::size_t record_size_;
-  std::size_t frame_records_;
-  bool compress_;
-  std::mutex codecs_mutex_;
-  std::vector<std::unique_ptr<FrameCodec>> idle_codecs_;
-};
-
-class Run : public Sink {
- public:
-  explicit Run(RunStore& store) : store_(store) {}
+  explicit Run(FrameStore& store) : store_(store) {}
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
   ~Run() override;
 
+  Deferred append(const Records& records) override;
+
   std::uint64_t records() const { return frames_.empty() ? 0 : frames_.back().end; }
-  Deferred append(ConstBytes bytes) override;
+  bool is_on_disk() const;
 
-  enum class Reading { keep, consume };
+  SourceSize size() const override { return {records(), std::nullopt, weight_, weight_}; }
+  std::size_t heaviest_claim() const override { return heaviest_frame_; }
 
-  /// Records [first, first + count). Consuming gives back the space of the frames wholly among them.
-  std::unique_ptr<Source> open(std::uint64_t first, std::uint64_t count, Reading reading) const;
-  std::unique_ptr<Source> open(Reading reading) const { return open(0, records(), reading); }
+  std::unique_ptr<Source> open(Reading reading, std::uint64_t ahead_bytes) override {
+    return open_range(0, records(), reading, ahead_bytes);
+  }
 
-  /// One record, for searching. To spare reading its whole frame, the checksum may go unchecked.
-  void peek(std::uint64_t position, std::byte* record) const;
+  /// Records [first, first + count). Consuming gives back the frames that are wholly among them.
+  std::unique_ptr<Source> open_range(std::uint64_t first, std::uint64_t count, Reading reading,
+                                     std::uint64_t ahead_bytes);
+
+  /// Reads the frame that holds a record, and appends that record to `to`.
+  void copy_record(std::uint64_t position, RecordBuffer& to);
 
  private:
   class Reader;
 
-  RunStore& store_;
+  std::size_t frame_holding(std::uint64_t position) const;
+  std::uint64_t start_of(std::size_t frame) const { return frame == 0 ? 0 : frames_[frame - 1].end; }
+
+  FrameStore& store_;
   std::deque<Frame> frames_;  // Grows without moving the frames that are being written.
+  std::uint64_t weight_ = 0;
+  std::size_t heaviest_frame_ = 0;
 };
 
 }  // namespace vastsort
