@@ -52,10 +52,10 @@ class InputSet::Reader final : public Source {
     }
   }
 
-  std::size_t record_size() const override { return record_size_; }
-  std::optional<std::uint64_t> records() const override { return records_; }
+  SourceSize size() const override { return SourceSize::of(records_, record_size_, record_size_); }
 
-  Claim claim(Bytes buffer) override {
+  Claim claim(RecordBuffer& home) override {
+    const Bytes buffer = home.append_unset(home.capacity() / record_size_, record_size_);
     struct Piece {
       const InputFile* file;
       std::uint64_t first;
@@ -78,10 +78,13 @@ class InputSet::Reader final : public Source {
       next_ += count;
       left_ -= count;
     }
-    if (pieces.empty()) return {claimed};
-    return {claimed, [pieces = std::move(pieces)] {
-              for (const Piece& piece : pieces) piece.file->read_at(piece.first, piece.buffer);
-            }};
+    if (claimed == 0) return {};
+    const Records records(buffer.first(claimed * record_size_), record_size_);
+    const auto finish = [records, pieces = std::move(pieces)] {
+      for (const Piece& piece : pieces) piece.file->read_at(piece.first, piece.buffer);
+      return records;
+    };
+    return {finish, records.weight(), records.weight()};
   }
 
   bool at_end() override {
@@ -102,9 +105,9 @@ class InputSet::Reader final : public Source {
   std::uint64_t next_ = 0;  // Within the first of files_.
 };
 
-InputSet::InputSet(const std::vector<std::string>& paths, const Options& options, SpoolMaker make_spool,
+InputSet::InputSet(const std::vector<std::string>& paths, const Options& options, InputResources resources,
                    std::string_view raw_type)
-    : state_(new State{{HeaderReader(options, raw_type), std::move(make_spool), options.merge}}) {
+    : state_(new State{{HeaderReader(options, raw_type), resources, options.merge}}) {
   std::vector<InputFile>& files = state_->files;
   files.reserve(paths.size());
   for (const std::string& path : paths) files.emplace_back(path, state_->context);
@@ -166,11 +169,19 @@ void InputSet::require_unchanged() const {
   if (state_->replaced) state_->replaced->require_intact_at(state_->output_path);
 }
 
+SourceSize InputSet::total_size() const {
+  return Reader(state_->files, format().layout.record_size).size();
+}
+
+SourceSize InputSet::size_of(std::size_t input) const {
+  return Reader(std::span(state_->files).subspan(input, 1), format().layout.record_size).size();
+}
+
 std::unique_ptr<Source> InputSet::open_all() {
   return std::make_unique<Reader>(state_->files, format().layout.record_size);
 }
 
-std::unique_ptr<Source> InputSet::open_one(std::size_t input) {
+std::unique_ptr<Source> InputSet::open_one(std::size_t input, std::uint64_t /*first_position*/) {
   return std::make_unique<Reader>(std::span(state_->files).subspan(input, 1), format().layout.record_size);
 }
 

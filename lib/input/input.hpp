@@ -1,7 +1,6 @@
 // The input files of a job, as one stream of records.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -9,21 +8,27 @@
 
 #include "format/file_format.hpp"
 #include "io/file.hpp"
-#include "io/sink.hpp"
-#include "io/spool.hpp"
+#include "io/temp_space.hpp"
+#include "record/source.hpp"
+#include "runtime/memory_budget.hpp"
 #include "vastsort/vastsort.hpp"
 
 namespace vastsort {
 
-/// Makes room for input that cannot be read in the order in which it arrives.
-using SpoolMaker = std::function<std::unique_ptr<Spool>()>;
+/// What a job lends its inputs. It must outlive them.
+struct InputResources {
+  TempSpace& temp;  // For input that cannot be read in the order in which it arrives.
+  MemoryBudget& budget;
+  unsigned threads;
+  std::uint64_t machine_memory;
+};
 
 class InputSet {
  public:
   /// Reads the first input's header, and checks every regular file, so that bad input fails before any work.
   /// Keeps at most 16 regular files open, however many there are. No paths means standard input.
   /// `raw_type` is the --type of raw input if the options name no layout.
-  InputSet(const std::vector<std::string>& paths, const Options& options, SpoolMaker make_spool,
+  InputSet(const std::vector<std::string>& paths, const Options& options, InputResources resources,
            std::string_view raw_type = {});
   ~InputSet();
 
@@ -41,9 +46,17 @@ class InputSet {
   /// Call it last, between OutputFile::prepare() and commit().
   void require_unchanged() const;
 
+  /// What the size() of open_all() and open_one() would be. Nothing is opened or started.
+  SourceSize total_size() const;
+  SourceSize size_of(std::size_t input) const;
+
   // The set must outlive these sources. Each opens its files when it first needs them.
   std::unique_ptr<Source> open_all();
-  std::unique_ptr<Source> open_one(std::size_t input);
+
+  /// `first_position` is that of its first row, for the index inside records of text.
+  std::unique_ptr<Source> open_one(std::size_t input, std::uint64_t first_position = 0);
+
+  /// Only for binary records that are rereadable.
   std::unique_ptr<Source> open_range(std::uint64_t first_record, std::uint64_t records);
 
  private:

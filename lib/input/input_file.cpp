@@ -225,7 +225,7 @@ std::size_t InputFile::read_arrived(Bytes buffer) {
 }
 
 void InputFile::spool() {
-  stream_->spool = context_->make_spool();
+  stream_->spool = std::make_unique<Spool>(context_->resources.temp);
   std::vector<std::byte> buffer(spool_buffer_size);
   while (has_more_bytes()) stream_->spool->append({buffer.data(), read_bytes(buffer)});
   stream_->bytes_read = 0;

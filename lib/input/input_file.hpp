@@ -10,13 +10,14 @@
 #include "input/open_files.hpp"
 #include "io/file.hpp"
 #include "io/file_stamp.hpp"
+#include "io/spool.hpp"
 
 namespace vastsort {
 
 /// What the inputs of a job share.
 struct InputContext {
   HeaderReader headers;
-  SpoolMaker make_spool;
+  InputResources resources;
   bool merges = false;  // Streams are then read side by side, and give only what has arrived.
   std::size_t pipes_at_once = 1;
   OpenFiles open_files{};
