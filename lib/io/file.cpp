@@ -74,6 +74,11 @@ File File::open_for_reading(const std::string& path) {
   return file;
 }
 
+File File::reopen(int flags) const {
+  const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
+  return {static_cast<int>(TEMP_FAILURE_RETRY(::open(self.c_str(), flags | O_CLOEXEC))), name_};
+}
+
 struct stat File::status() const {
   struct stat status {};
   if (::fstat(descriptor_, &status) != 0) fail_to("examine");
@@ -98,12 +103,12 @@ bool File::is_readable() const {
   return count > 0;
 }
 
-void File::read_at(Bytes buffer, std::uint64_t offset) const {
-  const std::size_t got = transfer(*this, POLLIN, buffer.size(), [&](std::size_t done) {
+void File::read_at(Bytes buffer, std::uint64_t offset, std::size_t least) const {
+  const std::size_t got = transfer(*this, POLLIN, least, [&](std::size_t done) {
     return ::pread(descriptor_, buffer.data() + done, buffer.size() - done,
                    static_cast<off_t>(offset + done));
   });
-  if (got < buffer.size()) fail("{} shrank while it was being read", name_);
+  if (got < least) fail("{} shrank while it was being read", name_);
 }
 
 void File::write(ConstBytes bytes) const {

@@ -34,6 +34,9 @@ class File {
   /// "-" is a duplicate of standard input, which shares its offset.
   static File open_for_reading(const std::string& path);
 
+  /// The same file with flags and an offset of its own. Its descriptor is negative if Linux refuses.
+  File reopen(int flags) const;
+
   int descriptor() const { return descriptor_; }
   const std::string& name() const { return name_; }
   struct stat status() const;
@@ -48,7 +51,10 @@ class File {
   bool is_readable() const;
 
   /// Fills the whole buffer; a file that ends early is an error.
-  void read_at(Bytes buffer, std::uint64_t offset) const;
+  void read_at(Bytes buffer, std::uint64_t offset) const { read_at(buffer, offset, buffer.size()); }
+
+  /// Asks for the whole buffer, but is content with `least` bytes.
+  void read_at(Bytes buffer, std::uint64_t offset, std::size_t least) const;
 
   void write(ConstBytes bytes) const;
   void write_at(ConstBytes bytes, std::uint64_t offset) const;
