@@ -3,40 +3,42 @@
 
 #include <memory>
 
-#include "plan/workspace.hpp"
+#include "plan/sort_context.hpp"
 
 namespace vastsort {
-
-/// Called in order, for one slice after another.
-using SliceStream = std::function<Slice()>;
 
 class ChunkSorter {
  public:
   virtual ~ChunkSorter() = default;
-  virtual std::uint64_t capacity() const = 0;
 
   /// Replaces the chunk with the source's next records. Returns their number.
-  /// The source's granule must be one record.
+  /// The source must have no least capacity.
   virtual std::uint64_t load(Source& source) = 0;
 
   /// The chunk in sorted order. May be called again.
   virtual SliceStream slices() = 0;
 
-  /// The most slices that may be in flight, if that is fewer than the plan's lanes.
-  virtual std::size_t lanes() const { return SIZE_MAX; }
+  /// Gives the chunk away as one run or several, in input order.
+  virtual void spill(const std::function<void(const SliceStream&)>& write_run) { write_run(slices()); }
 
+  /// The most slices that may be in flight, if that is fewer than the plan's slots.
+  virtual std::size_t most_slots() const { return SIZE_MAX; }
+
+  /// How much of the budget comes back when it ends.
+  virtual std::uint64_t reserved_bytes() const { return 0; }
+
+  /// No more will be loaded, so it gives back the memory that its chunk does not fill.
+  virtual void shrink_to_fit() {}
+
+  /// Whether its slices can still fail, and must all be taken for it to be checked.
   virtual bool is_device() const { return false; }
   virtual void report(Stats& /*stats*/) {}
 };
 
-std::unique_ptr<ChunkSorter> make_cpu_chunk_sorter(Workspace& workspace);
+std::unique_ptr<ChunkSorter> make_cpu_chunk_sorter(SortContext& context);
 
 /// Whether the records are so narrow, and so many, that counting them beats any other sort.
-bool counting_pays(const Shape& shape, const Demand& demand);
-std::unique_ptr<ChunkSorter> make_counting_chunk_sorter(Workspace& workspace);
-
-/// `device` is as DeviceRequest takes it. `streams` says that the output cannot take bytes back.
-std::unique_ptr<ChunkSorter> make_device_chunk_sorter(Workspace& workspace, const std::string& device,
-                                                      bool streams);
+bool counting_pays(const RecordForms& forms, const Workload& workload);
+std::unique_ptr<ChunkSorter> make_counting_chunk_sorter(SortContext& context);
 
 }  // namespace vastsort

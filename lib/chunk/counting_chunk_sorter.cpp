@@ -6,7 +6,8 @@
 
 #include "chunk/chunk_sorter.hpp"
 #include "record/atom_loops.hpp"
-#include "runtime/pipeline.hpp"
+#include "merge/merger.hpp"
+#include "record/scan.hpp"
 
 namespace vastsort {
 namespace {
@@ -15,33 +16,32 @@ constexpr std::size_t pair_values = 1 << 16;
 
 class CountingChunkSorter : public ChunkSorter {
  public:
-  explicit CountingChunkSorter(Workspace& workspace)
-      : workspace_(workspace), size_(workspace.shape.chunk_size()), records_(size_ << 8 * size_) {
+  explicit CountingChunkSorter(SortContext& context)
+      : context_(context), size_(context.workload.record_weight), records_(size_ << 8 * size_) {
     std::vector<std::uint32_t> codes(records_.size() / size_);
     std::iota(codes.begin(), codes.end(), 0);
-    decode_bare(*workspace.shape.chunk_order, codes.data(), codes.size(), records_.data());
+    decode_bare(static_cast<const KeyOrder&>(*context.forms.record_order), codes.data(), codes.size(), records_.data());
   }
-
-  std::uint64_t capacity() const override { return INT64_MAX; }
 
   std::uint64_t load(Source& source) override {
     constexpr std::size_t table_bytes = pair_values * sizeof(std::uint64_t);
-    const Plan& plan = workspace_.plan;
-    std::vector<std::vector<std::uint64_t>> tables(std::min(plan.lanes, plan.merge_bytes / table_bytes));
+    const Plan& plan = context_.plan;
+    std::vector<std::vector<std::uint64_t>> tables(std::min(plan.slots, memory_for_merge(context_.job.budget()) / table_bytes));
     std::vector<std::uint64_t> counts(records_.size() / size_);
-    const auto buffer = [&](std::size_t lane, std::uint64_t) {
-      return workspace_.lane(lane).spare().first(plan.slice_records * size_);
+    const auto buffer = [&](std::size_t slot, std::uint64_t) {
+      return context_.scratch(slot).reading_room().first(plan.slice_records * size_);
     };
     // Single bytes are counted in pairs too, which halves the work.
     const auto count_pairs = [&](const Batch& batch) {
-      tables[batch.lane].resize(pair_values);
-      std::uint64_t* table = tables[batch.lane].data();
-      const auto* pairs = reinterpret_cast<const std::uint16_t*>(batch.records);
-      for (const std::uint16_t pair : std::span(pairs, batch.count * size_ / 2)) ++table[pair];
-      workspace_.job.advance(batch.count * size_);
+      tables[batch.slot].resize(pair_values);
+      std::uint64_t* table = tables[batch.slot].data();
+      const Bytes bytes = batch.in_room();  // A view of a caller's memory may not be aligned.
+      const auto* pairs = reinterpret_cast<const std::uint16_t*>(bytes.data());
+      for (const std::uint16_t pair : std::span(pairs, bytes.size() / 2)) ++table[pair];
+      context_.job.advance(batch.input_bytes);
     };
     const auto count_odd_byte = [&](const Batch& batch) {
-      if (batch.count * size_ % 2 != 0) ++counts[value_of(batch.records + batch.count - 1)];
+      if (batch.records.weight() % 2 != 0) ++counts[value_of(batch.records.back().data())];
     };
     const std::uint64_t records = scan(source, tables.size(), {buffer, count_pairs, count_odd_byte});
 
@@ -59,10 +59,9 @@ class CountingChunkSorter : public ChunkSorter {
 
   SliceStream slices() override {
     return [this, next = std::uint64_t{0}]() mutable -> Slice {
-      const std::uint64_t end = std::min(next + workspace_.plan.slice_records, ends_.back());
+      const std::uint64_t end = std::min(next + context_.plan.slice_records, ends_.back());
       if (next == end) return {};
-      return
-          [this, first = std::exchange(next, end), end](std::size_t lane) { return fill(lane, first, end); };
+      return {[this, first = std::exchange(next, end), end](std::size_t slot) { return fill(slot, first, end); }};
     };
   }
 
@@ -73,8 +72,8 @@ class CountingChunkSorter : public ChunkSorter {
     return value;
   }
 
-  ConstBytes fill(std::size_t lane, std::uint64_t first, std::uint64_t end) const {
-    const Bytes slice = workspace_.lane(lane).result().first((end - first) * size_);
+  Records fill(std::size_t slot, std::uint64_t first, std::uint64_t end) const {
+    const Bytes slice = context_.scratch(slot).first().append_unset(end - first, size_);
     std::size_t rank = std::upper_bound(ends_.begin(), ends_.end(), first) - ends_.begin();
     for (std::uint64_t at = first; at < end; at = ends_[rank++]) {
       const std::size_t count = std::min(ends_[rank], end) - at;
@@ -85,10 +84,10 @@ class CountingChunkSorter : public ChunkSorter {
         std::fill_n(reinterpret_cast<std::uint16_t*>(to), count, value_of(&records_[2 * rank]));
       }
     }
-    return slice;
+    return {slice, size_};
   }
 
-  Workspace& workspace_;
+  SortContext& context_;
   const std::size_t size_;
   std::vector<std::byte> records_;   // Every possible one, in order.
   std::vector<std::uint64_t> ends_;  // Of each one's copies in the output.
@@ -96,13 +95,14 @@ class CountingChunkSorter : public ChunkSorter {
 
 }  // namespace
 
-bool counting_pays(const Shape& shape, const Demand& demand) {
-  return shape.chunk_size() <= 2 && shape.chunk_order->is_its_key() &&
-         demand.records.value_or(UINT64_MAX) > 4 * pair_values;
+bool counting_pays(const RecordForms& forms, const Workload& load) {
+  if (load.has_offsets || load.record_weight > sizeof(std::uint16_t)) return false;
+  return static_cast<const KeyOrder&>(*forms.record_order).is_its_key() &&
+         !load.fits_in(4 * pair_values * load.record_weight);
 }
 
-std::unique_ptr<ChunkSorter> make_counting_chunk_sorter(Workspace& workspace) {
-  return std::make_unique<CountingChunkSorter>(workspace);
+std::unique_ptr<ChunkSorter> make_counting_chunk_sorter(SortContext& context) {
+  return std::make_unique<CountingChunkSorter>(context);
 }
 
 }  // namespace vastsort

@@ -1,271 +1,183 @@
-// A sample sort. Each block of input is divided into buckets while it is still in the cache from being read.
-// A slice is then one or a few buckets, gathered from all blocks.
+// A sample sort. The first blocks give the splitters, and each later block is divided into buckets as it
+// arrives. Input that is sorted already, or nearly, is merged from its blocks instead.
 
-#include <algorithm>
-#include <random>
-#include <utility>
-
+#include "chunk/block_list.hpp"
 #include "chunk/chunk_sorter.hpp"
-#include "cpu/partitioner.hpp"
-#include "runtime/pipeline.hpp"
+#include "cpu/slice_sorter.hpp"
+#include "merge/merged_slices.hpp"
+#include "plan/tuning.hpp"
 
 namespace vastsort {
 namespace {
 
-constexpr std::size_t samples_per_bucket = 16;
-constexpr std::size_t least_samples_per_bucket = 6;
-
-struct Block {
-  Bytes records;
-  bool sorted = false;
-  std::vector<std::uint32_t> starts{};  // Of its buckets.
-};
-
-class CpuChunkSorter : public ChunkSorter {
+class CpuChunkSorter final : public ChunkSorter {
  public:
-  explicit CpuChunkSorter(Workspace& workspace)
-      : workspace_(workspace),
-        plan_(workspace.plan),
-        order_(*workspace.shape.chunk_order),
-        size_(order_.record_size()),
-        memory_(plan_.chunk_records * size_) {}
-
-  std::uint64_t capacity() const override { return plan_.chunk_records; }
+  explicit CpuChunkSorter(SortContext& context)
+      : context_(context),
+        order_(*context.forms.record_order),
+        slice_weight_(context.slice_weight(order_)),
+        list_(context) {}
 
   std::uint64_t load(Source& source) override {
-    blocks_.clear();
+    if (list_.records() > 0) list_.start_over();
+    buckets_.reset();
     partitioner_.reset();
-    bucket_ends_.clear();
-    records_ = 0;
-    read_blocks(source, 1);
-
-    // The first block stands for the rest, until that is seen to be wrong.
-    const bool is_sample =
-        records_ == plan_.slice_records && records_ >= least_samples_per_bucket * plan_.buckets;
-    if (is_sample && !drifts_ && !blocks_[0].sorted && !source.at_end()) partition_all();
-    if (partitioner_) {
-      read_blocks(source, 1);
-      drifts_ = is_lopsided(blocks_.back());
-      if (drifts_) partitioner_.reset();
-    }
-    if (!source.at_end()) read_blocks(source, capacity());
-    if (!partitioner_ && blocks_.size() <= 1) return records_;
-    if (partitioner_) {
-      count_buckets();
-      drifts_ = records_in_large_buckets() > records_ / 4;
-    }
-    if (!partitioner_ && blocks_form_a_chain()) return records_;
-    if (!partitioner_ || drifts_) {
-      partition_all();
-      count_buckets();
-    }
-    sort_pieces_of_large_buckets();
-    return records_;
+    read_all(source);
+    arrangement_ = arrange();
+    return list_.records();
   }
 
   SliceStream slices() override {
-    if (partitioner_) return bucket_slices();
-    if (blocks_.size() == 1 && !blocks_[0].sorted) {
-      return [this, done = false]() mutable -> Slice {
-        if (std::exchange(done, true)) return {};
-        return [this](std::size_t lane) { return workspace_.lane(lane).sort(order_, whole_blocks()); };
-      };
-    }
-    return [this, cutter = SliceCutter(order_, whole_blocks(), plan_.slice_records)]() mutable {
-      return workspace_.merging(order_, cutter.next());
-    };
+    return arrangement_ == Arrangement::buckets ? buckets_.value().slices() : slices_without_buckets(list_.blocks());
   }
 
+  /// A chunk that has taken all the memory goes in portions, each of which makes room for the next one's run.
+  void spill(const std::function<void(const SliceStream&)>& write_run) override {
+    ChunkMemory& memory = list_.memory();
+    if (memory.capacity() <= context_.plan.chunk_bytes) return write_run(slices());
+    for (std::span left = list_.blocks(); !left.empty();) {
+      const std::span portion = first_portion(left);
+      left = left.subspan(portion.size());
+      write_run(partitioner_ ? Buckets(context_, *partitioner_, portion).slices() : slices_without_buckets(portion));
+      std::uint64_t needed_from = memory.capacity();
+      for (const ChunkBlock& block : left) needed_from = std::min(needed_from, memory.offset_of(block.records));
+      memory.give_back_until(needed_from);
+    }
+  }
+
+  // One slice is sorted sooner than a thread starts.
+  std::size_t most_slots() const override { return list_.blocks().size() > 1 ? SIZE_MAX : 1; }
+
+  std::uint64_t reserved_bytes() const override { return list_.memory().reserved_bytes(); }
+  void shrink_to_fit() override { list_.memory().shrink_to_fit(); }
+
  private:
-  void read_blocks(Source& source, std::uint64_t most_blocks) {
-    std::vector<Block> in_flight(plan_.lanes);
-    std::uint64_t started = 0;
-    const auto buffer = [&](std::size_t lane, std::uint64_t read) {
-      const std::uint64_t first = records_ + read;
-      if (started++ == most_blocks || first >= capacity()) return Bytes();
-      const std::size_t count = std::min<std::uint64_t>(plan_.slice_records, capacity() - first);
-      const std::size_t bytes = count * size_;
-      return partitioner_ ? workspace_.lane(lane).spare().first(bytes)
-                          : memory_.bytes().subspan(first * size_, bytes);
+  enum class Arrangement {
+    whole_blocks,  // There is one at most, or they are sorted and seldom overlap.
+    buckets
+  };
+
+  /// What the first blocks of a chunk have shown of the rest.
+  enum class Forecast {
+    trusted,
+    misleading  // Splitters are then taken from the whole chunk, at the cost of another pass over it.
+  };
+
+  void read_all(Source& source) {
+    const auto read = [&](std::uint64_t claims) {
+      return list_.read(source, claims, partitioner_.get()) && !source.at_end();
     };
-    const auto place = [&](const Batch& batch) {
-      Block& block = in_flight[batch.lane];
-      block = {memory_.bytes().subspan((records_ + batch.first) * size_, batch.count * size_)};
-      if (partitioner_) return partition(batch.lane, block);
-      block.sorted = order_.first_disorder(batch.records, batch.count) == batch.count;
-      if (block.sorted) return;
-      const ConstBytes reversed = workspace_.lane(batch.lane).reverse(order_, block.records);
-      copy_bytes(reversed, block.records.data());
-      block.sorted = !reversed.empty();
-    };
-    const auto keep = [&](const Batch& batch) {
-      add_block(std::move(in_flight[batch.lane]));
-      workspace_.job.advance(batch.count * workspace_.demand.input_size);
-    };
-    records_ += scan(source, most_blocks == 1 ? 1 : plan_.lanes, {buffer, place, keep});
+    if (!read(1)) return;
+    if (forecast_ == Forecast::trusted && list_.records() > 0) {
+      const std::size_t buckets = buckets_for(expected_weight(), slice_weight_);
+      const std::uint64_t further_claims = claims_for_sample(buckets) - 1;
+      if (further_claims > 0 && !read(further_claims)) return;
+      const bool is_sample = list_.records() >= tuning::least_samples_per_bucket * buckets &&
+                             !std::ranges::all_of(list_.blocks(), &ChunkBlock::is_sorted);
+      if (is_sample) {
+        partition_all(buckets);
+        const bool has_more = read(1);
+        if (is_lopsided(list_.blocks().back())) {
+          forecast_ = Forecast::misleading;
+          partitioner_.reset();
+        }
+        if (!has_more) return;
+      }
+    }
+    read(UINT64_MAX);
+  }
+
+  /// That of the whole chunk, going by the blocks so far.
+  std::uint64_t expected_weight() const {
+    const ChunkMemory& memory = list_.memory();
+    const double chunks_per_block = static_cast<double>(memory.capacity()) / static_cast<double>(memory.used());
+    const auto when_full = static_cast<std::uint64_t>(chunks_per_block * static_cast<double>(list_.weight()));
+    return std::min(when_full, context_.workload.weight.value_or(when_full));
+  }
+
+  std::uint64_t claims_for_sample(std::size_t buckets) const {
+    const std::uint64_t wanted = divide_up(tuning::samples_per_bucket * buckets, list_.records());
+    return std::min(wanted, expected_weight() / slice_weight_ / tuning::blocks_per_sampled_block + 1);
+  }
+
+  void partition_all(std::size_t buckets) {
+    partitioner_ = make_partitioner(order_, list_.sample(tuning::samples_per_bucket * buckets), buckets);
+    list_.partition(*partitioner_);
   }
 
   /// Whether the block shows the sample to have been far off, as it is for nearly sorted input.
-  bool is_lopsided(const Block& block) const {
-    constexpr std::size_t enough_buckets = 32;
-    for (std::size_t bucket = 0; plan_.buckets >= enough_buckets && bucket < partitioner_->buckets();
-         ++bucket) {
-      const bool is_full = piece(block, bucket, bucket + 1).size() > block.records.size() / 4;
-      if (is_full && !partitioner_->holds_one_key(bucket)) return true;
+  bool is_lopsided(const ChunkBlock& block) const {
+    constexpr std::size_t least_to_tell = 32;
+    if (partitioner_->buckets() < least_to_tell || block.records.count() < least_to_tell) return false;
+    for (std::size_t bucket = 0; bucket < partitioner_->buckets(); ++bucket) {
+      const bool is_crowded = block.piece(bucket, bucket + 1).count() > block.records.count() / 4;
+      if (is_crowded && !partitioner_->holds_one_key(bucket)) return true;
     }
     return false;
   }
 
-  /// Joins short blocks, since each block costs a table and a piece in every slice.
-  void add_block(Block block) {
-    if (partitioner_ || blocks_.empty() ||
-        blocks_.back().records.size() + block.records.size() > plan_.slice_records * size_) {
-      return blocks_.push_back(std::move(block));
+  Arrangement arrange() {
+    if (!partitioner_ && (list_.blocks().size() <= 1 || blocks_form_a_chain())) return Arrangement::whole_blocks;
+    if (partitioner_) {
+      const Buckets& early = buckets_.emplace(context_, *partitioner_, list_.blocks());
+      if (early.weight_of_large_buckets() > early.weight() / 4) {
+        forecast_ = Forecast::misleading;
+        buckets_.reset();
+      }
     }
-    Block& last = blocks_.back();
-    last.sorted = last.sorted && block.sorted &&
-                  order_.compare(block.records.data() - size_, block.records.data()) <= 0;
-    last.records = {last.records.data(), last.records.size() + block.records.size()};
-  }
-
-  /// The block's records are in the lane's spare buffer.
-  void partition(std::size_t lane, Block& block) const {
-    const SliceSorter& buffers = workspace_.lane(lane);
-    block.starts.resize(partitioner_->buckets() + 1);
-    partitioner_->partition(buffers.spare().first(block.records.size()), block.records.data(),
-                            block.starts.data(), buffers.numbers());
-  }
-
-  void partition_all() {
-    std::minstd_rand random;  // The sample decides speed, never the result.
-    std::vector<const std::byte*> sample(
-        std::min<std::uint64_t>(records_, samples_per_bucket * plan_.buckets));
-    const std::uint64_t stride = records_ / sample.size();
-    for (std::size_t i = 0; i < sample.size(); ++i) {
-      sample[i] = memory_.data() + (i * records_ / sample.size() + random() % stride) * size_;
+    if (!buckets_) {
+      partition_all(buckets_for(list_.weight(), slice_weight_));
+      buckets_.emplace(context_, *partitioner_, list_.blocks());
     }
-    partitioner_.emplace(order_, sample, plan_.buckets);
-    for_each_block([&](std::size_t lane, Block& block) {
-      copy_bytes(block.records, workspace_.lane(lane).spare().data());
-      partition(lane, block);
-    });
-  }
-
-  void for_each_block(const std::function<void(std::size_t lane, Block&)>& work) {
-    for_each_index(blocks_.size(), plan_.lanes, [&](std::size_t lane, std::size_t block) {
-      work(lane, blocks_[block]);
-      workspace_.job.advance(0);
-    });
-  }
-
-  void count_buckets() {
-    bucket_ends_.assign(partitioner_->buckets() + 1, 0);
-    for (const Block& block : blocks_) {
-      for (std::size_t i = 0; i < bucket_ends_.size(); ++i) bucket_ends_[i] += block.starts[i];
-    }
-  }
-
-  std::uint64_t records_in(std::size_t first, std::size_t end) const {
-    return bucket_ends_[end] - bucket_ends_[first];
-  }
-  bool is_large(std::size_t bucket) const { return records_in(bucket, bucket + 1) > plan_.slice_records; }
-
-  /// Not counting buckets of one frequent key, which no sample would divide.
-  std::uint64_t records_in_large_buckets() const {
-    std::uint64_t records = 0;
-    for (std::size_t bucket = 0; bucket < partitioner_->buckets(); ++bucket) {
-      if (is_large(bucket) && !partitioner_->holds_one_key(bucket)) records += records_in(bucket, bucket + 1);
-    }
-    return records;
-  }
-
-  Bytes piece(const Block& block, std::size_t first, std::size_t end) const {
-    return block.records.subspan(block.starts[first] * size_,
-                                 (block.starts[end] - block.starts[first]) * size_);
-  }
-
-  Pieces pieces(std::size_t first, std::size_t end) const {
-    Pieces pieces;
-    pieces.reserve(blocks_.size());
-    for (const Block& block : blocks_) {
-      if (const Bytes bytes = piece(block, first, end); !bytes.empty()) pieces.push_back(bytes);
-    }
-    return pieces;
-  }
-
-  Pieces whole_blocks() const {
-    Pieces pieces;
-    for (const Block& block : blocks_) pieces.push_back(block.records);
-    return pieces;
+    buckets_->sort_pieces_of_large_buckets();
+    return Arrangement::buckets;
   }
 
   /// Equal keys across the seams of reversed blocks spoil a strict chain, but cost the cutter little.
   bool blocks_form_a_chain() const {
-    if (!std::ranges::all_of(blocks_, &Block::sorted)) return false;
-    std::size_t overlaps = 0;
-    for (std::size_t i = 1; i < blocks_.size(); ++i) {
-      const auto precedes = [&](const Block& left, const Block& right) {
-        return order_.compare(left.records.last(size_).data(), right.records.data()) <= 0;
-      };
-      if (!precedes(blocks_[i - 1], blocks_[i]) && !precedes(blocks_[i], blocks_[i - 1])) ++overlaps;
-    }
-    constexpr std::size_t cheap_to_merge = 32;
-    return overlaps <= cheap_to_merge;
-  }
-
-  /// A bucket that outgrows a slice is merged from sorted pieces, which takes no more memory.
-  void sort_pieces_of_large_buckets() {
-    std::vector<std::size_t> large;
-    for (std::size_t bucket = 0; bucket < partitioner_->buckets(); ++bucket) {
-      if (is_large(bucket) && !partitioner_->holds_one_key(bucket)) large.push_back(bucket);
-    }
-    if (large.empty()) return;
-    for_each_block([&](std::size_t lane, Block& block) {
-      for (const std::size_t bucket : large) {
-        const Bytes records = piece(block, bucket, bucket + 1);
-        const ConstBytes unsorted = records;
-        const ConstBytes sorted = workspace_.lane(lane).sort(order_, {&unsorted, 1});
-        if (sorted.data() != records.data()) copy_bytes(sorted, records.data());
-      }
-    });
-  }
-
-  SliceStream bucket_slices() {
-    return [this, next = std::size_t{0}, cutter = std::optional<SliceCutter>()]() mutable -> Slice {
-      const std::size_t buckets = partitioner_->buckets();
-      while (true) {
-        if (Slice slice = cutter ? workspace_.merging(order_, cutter->next()) : Slice()) return slice;
-        if (next == buckets) return {};
-        const std::size_t first = next++;
-        if (is_large(first)) {
-          cutter.emplace(order_, pieces(first, next), plan_.slice_records);
-          continue;
-        }
-        while (next < buckets && records_in(first, next + 1) <= plan_.slice_records / 2) ++next;
-        if (records_in(first, next) == 0) continue;
-        return [this, first, end = next](std::size_t lane) {
-          return workspace_.lane(lane).sort(order_, pieces(first, end));
-        };
-      }
+    const std::span blocks = list_.blocks();
+    if (!std::ranges::all_of(blocks, &ChunkBlock::is_sorted)) return false;
+    const auto precedes = [&](const ChunkBlock& left, const ChunkBlock& right) {
+      return order_.compare(left.records.back(), right.records.front()) <= 0;
     };
+    std::size_t overlaps = 0;
+    for (std::size_t i = 1; i < blocks.size(); ++i) {
+      if (!precedes(blocks[i - 1], blocks[i]) && !precedes(blocks[i], blocks[i - 1])) ++overlaps;
+    }
+    return overlaps <= tuning::cheap_runs;
   }
 
-  Workspace& workspace_;
-  const Plan& plan_;
-  const KeyOrder& order_;
-  const std::size_t size_;
-  Buffer memory_;
-  std::uint64_t records_ = 0;
-  std::vector<Block> blocks_;
-  std::optional<Partitioner> partitioner_;  // Unset while the blocks are as they were read.
-  std::vector<std::uint64_t> bucket_ends_;  // Over all blocks, after a leading zero.
-  bool drifts_ = false;                     // The last chunk's first block was unlike the rest.
+  SliceStream slices_without_buckets(std::span<const ChunkBlock> blocks) const {
+    Pieces pieces;
+    for (const ChunkBlock& block : blocks) pieces.push_back(block.records);
+    if (std::ranges::all_of(blocks, &ChunkBlock::is_sorted)) return merged_slices(context_, order_, pieces);
+    assert(pieces.size() == 1);
+    const auto sort = [this, pieces](std::size_t slot) { return sort_slice(order_, pieces, context_.scratch(slot)); };
+    return [only = Slice{sort}]() mutable { return std::exchange(only, {}); };
+  }
+
+  std::span<const ChunkBlock> first_portion(std::span<const ChunkBlock> blocks) const {
+    std::size_t count = 0;
+    for (std::uint64_t bytes = 0; count < blocks.size() && bytes < context_.plan.chunk_bytes; ++count) {
+      bytes += blocks[count].records.bytes().size();
+    }
+    return blocks.first(count);
+  }
+
+  SortContext& context_;
+  const RecordOrder& order_;
+  const std::size_t slice_weight_;
+  BlockList list_;
+  std::unique_ptr<Partitioner> partitioner_;
+  std::optional<Buckets> buckets_;
+  Arrangement arrangement_ = Arrangement::whole_blocks;
+  Forecast forecast_ = Forecast::trusted;  // It holds for later chunks too.
 };
 
 }  // namespace
 
-std::unique_ptr<ChunkSorter> make_cpu_chunk_sorter(Workspace& workspace) {
-  return std::make_unique<CpuChunkSorter>(workspace);
+std::unique_ptr<ChunkSorter> make_cpu_chunk_sorter(SortContext& context) {
+  return std::make_unique<CpuChunkSorter>(context);
 }
 
 }  // namespace vastsort

@@ -1,75 +1,78 @@
-// Streams a chunk to an OpenCL device and back through its pinned ring: a slot for each lane.
+// Streams a chunk to an OpenCL device and back through its pinned ring, which has a buffer for each slot.
 
-#include <algorithm>
+#include "chunk/device_chunk_sorter.hpp"
+
 #include <utility>
 
-#include "chunk/chunk_sorter.hpp"
 #include "opencl/device_sorter.hpp"
+#include "plan/device_model.hpp"
+#include "plan/tuning.hpp"
+#include "record/scan.hpp"
 #include "runtime/pipeline.hpp"
 
 namespace vastsort {
 namespace {
 
-DeviceRequest request_for(const Workspace& workspace, const std::string& device) {
-  const Options& options = workspace.job.options();
-  const Demand& demand = workspace.demand;
-  const Plan& plan = workspace.plan;
-  // A GPU takes its memory when it is opened, so a pipe is not given all of a large card on a guess.
-  const std::uint64_t guess = std::max(plan.chunk_records, (std::uint64_t{1} << 30) / demand.chunk_size);
-  return {.device = device,
+DeviceRequest request_for(const SortContext& context) {
+  const Options& options = context.job.options();
+  const DeviceChoice& choice = context.job.device();
+  const Workload& load = context.workload;
+  const Plan& plan = context.plan;
+  const std::uint64_t weight = load.weight.value_or(std::max(plan.first_chunk_bytes, tuning::least_device_chunk_of_a_pipe));
+  return {.device = choice.is_named() ? choice.name : "gpu",
           .algorithm = options.algorithm,
           .device_memory = options.device_memory,
-          .host_memory = plan.merge_bytes,
-          .records = std::max<std::uint64_t>(demand.records.value_or(guess), 1),
-          .slots = plan.slots,
-          .slot_bytes = plan.slot_records * demand.chunk_size,
+          .host_memory = plan.device_host_bytes,
+          .records = std::max<std::uint64_t>(std::min(weight, load.most_chunk_bytes) / load.record_weight, 1),
+          .slots = plan.transfer_slots,
+          .slot_bytes = plan.transfer_records * load.record_weight,
           .time_kernels = options.time_kernels,
           .turn = options.device_turn,
-          .least_speed = workspace.job.device() == "auto" ? least_gpu_speed(demand) : 0};
+          .least_speed = choice.is_automatic() ? least_gpu_speed(load) : 0};
 }
 
-class DeviceChunkSorter : public ChunkSorter {
+class DeviceRecordSorter final : public DeviceChunkSorter {
  public:
-  DeviceChunkSorter(Workspace& workspace, const std::string& device, bool streams)
-      : workspace_(workspace),
-        plan_(workspace.plan),
-        size_(workspace.shape.chunk_size()),
+  DeviceRecordSorter(SortContext& context, bool streams)
+      : context_(context),
+        plan_(context.plan),
+        size_(context.workload.record_weight),
         streams_(streams),
-        device_(open_device_sorter(request_for(workspace, device), *workspace.shape.chunk_order)) {}
+        device_(open_device_sorter(request_for(context), static_cast<const KeyOrder&>(*context.forms.record_order))),
+        reservation_(context.job.budget().reserve(device_->host_bytes())) {}
 
-  std::uint64_t capacity() const override { return device_->capacity(); }
-
-  std::size_t lanes() const override { return plan_.slots; }
+  bool holds_all() const override { return context_.workload.fits_in(device_->capacity() * size_); }
+  std::size_t most_slots() const override { return plan_.transfer_slots; }
+  std::uint64_t reserved_bytes() const override { return reservation_.bytes(); }
 
   std::uint64_t load(Source& source) override {
-    const auto buffer = [&](std::size_t lane, std::uint64_t read) {
-      const std::size_t count = std::min<std::uint64_t>(plan_.slot_records, capacity() - read);
-      return device_->slot(lane).first(count * size_);
+    const auto room = [&](std::size_t slot, std::uint64_t weight_before) {
+      const std::uint64_t free = device_->capacity() - weight_before / size_;
+      return device_->slot(slot).first(std::min<std::uint64_t>(plan_.transfer_records, free) * size_);
     };
     const auto upload = [&](const Batch& batch) {
-      device_->upload(batch.lane, batch.first, batch.count);
-      workspace_.job.advance(batch.count * workspace_.demand.input_size);
+      device_->upload(batch.slot, batch.weight_before / size_, batch.in_room().size() / size_);
+      context_.job.advance(batch.input_bytes);
     };
-    records_ = scan(source, plan_.slots, {buffer, upload});
+    records_ = scan(source, plan_.transfer_slots, {room, upload});
     if (records_ > 0) device_->sort(records_);
     // Only a chunk that is the whole input goes straight to the output.
     const bool leaves_for_good = std::exchange(streams_, false) && source.at_end();
-    if (leaves_for_good || workspace_.shape.limit) check_ahead();
+    if (leaves_for_good || context_.forms.limit) check_ahead();
     return records_;
   }
 
   SliceStream slices() override {
     return [this, next = std::uint64_t{0}]() mutable -> Slice {
-      const std::size_t count = std::min<std::uint64_t>(plan_.slot_records, records_ - next);
+      const std::size_t count = std::min<std::uint64_t>(plan_.transfer_records, records_ - next);
       if (count == 0) return {};
-      return [this, first = std::exchange(next, next + count), count](std::size_t lane) -> ConstBytes {
-        device_->download(lane, first, count);
-        return device_->slot(lane).first(count * size_);
-      };
+      return {[this, first = std::exchange(next, next + count), count](std::size_t slot) {
+        device_->download(slot, first, count);
+        return Records(device_->slot(slot).first(count * size_), size_);
+      }};
     };
   }
 
-  bool is_device() const override { return true; }
   void report(Stats& stats) override { device_->report(stats); }
 
  private:
@@ -77,28 +80,40 @@ class DeviceChunkSorter : public ChunkSorter {
   /// there.
   void check_ahead() {
     const SliceStream next = slices();
-    std::vector<Slice> in_flight(plan_.slots);
-    const auto download = [&](std::size_t lane) {
-      in_flight[lane](lane);
-      workspace_.job.advance(0);
+    std::vector<Slice> in_flight(plan_.transfer_slots);
+    const auto download = [&](std::size_t slot) {
+      in_flight[slot].make(slot);
+      context_.job.advance(0);
     };
-    run_pipeline(plan_.slots, [&](std::size_t lane) { return static_cast<bool>(in_flight[lane] = next()); },
-                 {{false, download}});
+    run_pipeline(in_flight.size(), [&](std::size_t slot) { return static_cast<bool>(in_flight[slot] = next()); },
+                 {parallel_step(download)});
   }
 
-  Workspace& workspace_;
+  SortContext& context_;
   const Plan& plan_;
   const std::size_t size_;
   bool streams_;
   std::unique_ptr<DeviceSorter> device_;
+  Reservation reservation_;
   std::uint64_t records_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<ChunkSorter> make_device_chunk_sorter(Workspace& workspace, const std::string& device,
-                                                      bool streams) {
-  return std::make_unique<DeviceChunkSorter>(workspace, device, streams);
+std::unique_ptr<DeviceChunkSorter> make_device_chunk_sorter(SortContext& context, bool streams) {
+  return std::make_unique<DeviceRecordSorter>(context, streams);
+}
+
+void require_named_device(Job& job) {
+  if (!job.device().is_named()) return;
+  const Key key{.type = {Kind::unsigned_integer, 4}};
+  const KeyOrder order(key.type.size, {&key, 1});
+  open_device_sorter({.device = job.device().name,
+                      .host_memory = job.budget().total(),
+                      .records = 1,
+                      .slots = 1,
+                      .slot_bytes = key.type.size},
+                     order);
 }
 
 }  // namespace vastsort

@@ -42,7 +42,7 @@ void plan_slices(const Workload& load, std::uint64_t chunk_weight, std::uint64_t
 
 /// Tries to plan for one chunk. An input that barely fits gets less scratch, which costs less than a spill.
 bool plan_to_fit(const Workload& load, std::uint64_t memory, std::uint64_t scratch_room, Plan& plan) {
-  if (!load.weight || !load.memory_needed || !load.fits_in(memory)) return false;
+  if (!load.weight || !load.memory_needed || !load.fits_in(std::min(memory, load.most_chunk_bytes))) return false;
   for (std::uint64_t room = scratch_room; room >= least_scratch_bytes; room /= 2) {
     plan_slices(load, *load.weight, room, plan);
     const std::uint64_t tables = table_bytes_for(*load.weight, plan.slice_records * load.record_weight);
@@ -53,6 +53,7 @@ bool plan_to_fit(const Workload& load, std::uint64_t memory, std::uint64_t scrat
 
 /// The size of the chunks of an input that does not fit in `room`.
 std::uint64_t spilled_chunk_bytes(const Workload& load, std::uint64_t room) {
+  if (load.is_selection()) return std::min(room, load.most_chunk_bytes);
   if (load.peers > 0) return room;  // Every run is an input of every rank's merge.
   const std::uint64_t ample = std::max(least_ample_chunk, load.threads * ample_chunk_per_thread);
   const std::uint64_t part_of_room = room / budgets_worth_keeping_runs;
@@ -61,6 +62,16 @@ std::uint64_t spilled_chunk_bytes(const Workload& load, std::uint64_t room) {
     return std::max(std::min(ample, part_of_room), *load.memory_needed / cheap_runs);
   }
   return std::min(room, std::max(ample, *load.memory_needed / cheap_runs));
+}
+
+/// What one round of a merge should hold, to keep all slots busy.
+std::uint64_t round_bytes(const Plan& plan, std::size_t group_weight) {
+  return plan.slots * slices_per_slot_and_round * plan.slice_records * group_weight;
+}
+
+std::uint64_t io_bytes_for(const Workload& load) {
+  const std::uint64_t bytes = std::min(load.budget / budget_per_io_byte, most_io_bytes);
+  return load.needs_io_buffers && bytes >= least_io_bytes ? bytes : 0;
 }
 
 void plan_merge(const Workload& load, std::uint64_t room, std::uint64_t chunk_bytes, Plan& plan) {
@@ -76,8 +87,9 @@ void plan_merge(const Workload& load, std::uint64_t room, std::uint64_t chunk_by
 
   const std::uint64_t per_input = frames_per_merge_input * plan.frame_bytes;
   const std::uint64_t most_bytes = std::max(room, least_merge_bytes);
-  plan.fan_in = std::max<std::uint64_t>(most_bytes / per_input, 2);
-  plan.merge_bytes = std::min(most_bytes, round_bytes(plan, load.group_weight) + (runs + 2) * per_input);
+  plan.merge_bytes = std::min(most_bytes, 2 * round_bytes(plan, load.group_weight) + (runs + 2) * per_input);
+  // A selection merges two runs at a time, and needs its memory for them.
+  if (load.is_selection()) plan.merge_bytes = std::min(plan.merge_bytes, least_merge_bytes + chunk_bytes);
 }
 
 /// Records that need no work in a slot's scratch use that memory for larger transfers.
@@ -105,6 +117,7 @@ std::uint64_t mapped_bytes_for(const Workload& load) {
 
 /// What is left of `room` for records, once their tables are in it too.
 std::uint64_t less_tables(const Workload& load, std::uint64_t room, const Plan& plan) {
+  if (load.has_offsets) return room;  // Their tables are counted as they are made.
   const std::uint64_t tables = table_bytes_for(room, plan.slice_records * load.record_weight);
   return std::max<std::uint64_t>(left_after(room, tables) / load.record_weight, 2) * load.record_weight;
 }
@@ -114,10 +127,12 @@ std::uint64_t less_tables(const Workload& load, std::uint64_t room, const Plan& 
 Plan make_plan(const Workload& load) {
   Plan plan;
   plan.mapped_bytes = mapped_bytes_for(load);
-  const std::uint64_t memory = load.budget - plan.mapped_bytes;
+  plan.io_bytes = io_bytes_for(load);
+  const std::uint64_t memory = load.budget - plan.mapped_bytes - 2 * plan.io_bytes;
   const std::uint64_t scratch_room = std::max(memory / budget_per_scratch_byte, least_scratch_bytes);
   const bool fits = plan_to_fit(load, memory, scratch_room, plan);
-  if (!fits) plan_slices(load, load.weight ? spilled_chunk_bytes(load, memory) : memory, scratch_room, plan);
+  const bool may_fit = fits || (!load.weight && !load.is_selection());
+  if (!fits) plan_slices(load, may_fit ? memory : spilled_chunk_bytes(load, memory), scratch_room, plan);
 
   // The least scratch is part of the allowed overdraft.
   std::uint64_t room = memory - std::min(left_after(plan.scratch_bytes, least_scratch_bytes), memory / 2);
@@ -129,12 +144,13 @@ Plan make_plan(const Workload& load) {
     room -= std::min(2 * (load.weight.value_or(0) / frame_weight) * bookkeeping_per_frame, room / 2);
   }
   plan.chunk_bytes = less_tables(load, spilled_chunk_bytes(load, room), plan);
-  plan.first_chunk_bytes = fits || !load.weight ? less_tables(load, room, plan) : plan.chunk_bytes;
+  plan.first_chunk_bytes = may_fit ? less_tables(load, room, plan) : plan.chunk_bytes;
   if (fits) {
     const std::uint64_t needed = std::max<std::uint64_t>(load.memory_needed.value_or(0), load.record_weight);
     plan.first_chunk_bytes = load.has_offsets ? std::max(plan.first_chunk_bytes, needed) : needed;
   }
   plan_transfers(load, scratch_room, plan);
+  plan.device_host_bytes = std::max(room, least_merge_bytes);
   return plan;
 }
 
@@ -149,8 +165,23 @@ std::uint64_t table_bytes_for(std::uint64_t chunk_weight, std::size_t slice_weig
   return blocks * (buckets_for(chunk_weight, slice_weight) * table_bytes_per_bucket + bookkeeping_per_block);
 }
 
-std::uint64_t round_bytes(const Plan& plan, std::size_t group_weight) {
-  return plan.slots * slices_per_slot_and_round * plan.slice_records * group_weight;
+std::uint64_t table_bytes_per_block(std::size_t entries, std::size_t block_weight, std::size_t slice_weight) {
+  // Short blocks come from many small inputs, or before a heavy record, and seldom get their full share.
+  const std::size_t expected = std::min(slice_weight, 4 * block_weight) / least_block_bytes_per_bucket;
+  return (entries != 0 ? entries : expected) * sizeof(std::uint32_t) + bookkeeping_per_block;
+}
+
+std::uint64_t fan_in_for(const Plan& plan, std::uint64_t memory, std::size_t heaviest_claim) {
+  return memory / std::max(frames_per_merge_input * plan.frame_bytes, copies_of_a_heavy_frame * heaviest_claim);
+}
+
+MergeShare merge_share(const Plan& plan, std::size_t group_weight, std::uint64_t memory, std::size_t sequences) {
+  const std::uint64_t wanted =
+      std::max(round_bytes(plan, group_weight) / sequences, frames_per_merge_input * plan.frame_bytes);
+  const std::uint64_t share = memory / sequences;
+  // The page cache needs no reading ahead. A disk is kept busy by the next round's worth.
+  if (plan.io_bytes == 0) return {std::min(wanted, share), 0};
+  return {std::min(wanted, share / 2), std::min(wanted, share / 2)};
 }
 
 }  // namespace vastsort

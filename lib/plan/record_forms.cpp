@@ -5,7 +5,8 @@
 namespace vastsort {
 
 RecordForms::RecordForms(const Options& options, const std::vector<Field>& summed)
-    : grouped(options.unique || options.count || !summed.empty()),
+    : indexed(options.index),
+ grouped(options.unique || options.count || !summed.empty()),
       counted(options.count),
       sums(summed),
       totals_size((sums.size() + (counted ? 1 : 0)) * sizeof(std::uint64_t)),
@@ -13,13 +14,13 @@ RecordForms::RecordForms(const Options& options, const std::vector<Field>& summe
       verified(options.verify) {}
 
 RecordForms::RecordForms(const Layout& layout, const Options& options) : RecordForms(options, layout.sums) {
-  describe_binary(layout, options.index);
+  describe_binary(layout);
 }
 
 RecordForms::RecordForms(const InputFormat& format, const Options& options)
     : RecordForms(options, format.layout.sums) {
   if (!format.rows) {
-    describe_binary(format.layout, options.index);
+    describe_binary(format.layout);
     return;
   }
   rows = format.rows;
@@ -27,10 +28,10 @@ RecordForms::RecordForms(const InputFormat& format, const Options& options)
   record_order = std::make_shared<StringOrder>(layout);
   layout.totals_size = totals_size;
   group_order = std::make_shared<StringOrder>(layout);
-  if (options.index) kept.size = sizeof(std::uint64_t);
+  if (indexed) kept.size = sizeof(std::uint64_t);
 }
 
-void RecordForms::describe_binary(const Layout& layout, bool indexed) {
+void RecordForms::describe_binary(const Layout& layout) {
   input_size = layout.record_size;
   input_keys = layout.keys;
   kept = {0, layout.record_size};

@@ -38,6 +38,7 @@ struct RecordForms {
   std::shared_ptr<const RecordOrder> record_order{};
   std::shared_ptr<const RecordOrder> group_order{};
   ByteRange kept{};
+  bool indexed;
   bool grouped;
   bool counted;
   std::vector<Field> sums;
@@ -48,7 +49,7 @@ struct RecordForms {
 
  private:
   RecordForms(const Options& options, const std::vector<Field>& summed);
-  void describe_binary(const Layout& layout, bool indexed);
+  void describe_binary(const Layout& layout);
 };
 
 }  // namespace vastsort

@@ -12,6 +12,10 @@ std::uint64_t key_description_bytes(const RecordForms& forms) {
   return order.stride() == 0 ? 0 : static_cast<const KeyOrder&>(order).atoms().size_bytes();
 }
 
+bool outgrows_page_cache(const Job& job, std::uint64_t weight) {
+  return weight > job.machine_memory() / tuning::passes_through_memory;
+}
+
 }  // namespace
 
 Workload workload_of(Job& job, const RecordForms& forms, const SourceSize& size, std::size_t line_size) {
@@ -29,7 +33,8 @@ Workload workload_of(Job& job, const RecordForms& forms, const SourceSize& size,
           .has_offsets = forms.record_order->stride() == 0,
           .line_size = line_size,
           .rewrites = forms.grouped || forms.output_size() != forms.record_order->stride(),
-          .compresses_runs = job.options().compress_temp,
+          .compresses_runs = job.options().compress_temp || available >= job.threads() * tuning::budget_per_optional_compressor,
+.needs_io_buffers = outgrows_page_cache(job, size.weight.value_or(UINT64_MAX)),
           .budget = available - std::min(key_description_bytes(forms), available / 2),
           .threads = job.threads()};
 }
@@ -40,8 +45,13 @@ SortContext::SortContext(Job& job, RecordForms forms, const Workload& workload)
       workload(workload),
       plan(make_plan(workload)),
       reservation_(job.budget().reserve(left_after(plan.scratch_bytes, tuning::least_scratch_bytes) +
-                                        plan.mapped_bytes)),
+                                        plan.mapped_bytes + 2 * plan.io_bytes)),
       scratch_(plan.slots) {}
+
+bool SortContext::bypasses_cache(std::uint64_t weight_seen) const {
+  const std::uint64_t expected = workload.is_selection() ? 0 : workload.memory_needed.value_or(0);
+  return plan.io_bytes > 0 && outgrows_page_cache(job, std::max(weight_seen, expected));
+}
 
 Scratch& SortContext::scratch(std::size_t slot) {
   assert(slot < scratch_.size());

@@ -41,6 +41,9 @@ class SortContext {
     return plan.slice_records * order.least_weight();
   }
 
+  /// Whether writes should go round the page cache, by the size expected or that seen so far.
+  bool bypasses_cache(std::uint64_t weight_seen) const;
+
   /// Made when first used.
   Scratch& scratch(std::size_t slot);
 

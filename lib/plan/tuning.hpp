@@ -60,6 +60,9 @@ inline constexpr std::size_t least_samples_per_bucket = 6;
 /// While a record that outweighs a slice is read, keyed and grouped, this many copies of it may exist.
 inline constexpr std::uint64_t copies_of_a_heavy_record = 4;
 
+/// Blocks that are read for the sample must be partitioned later, from outside the cache, so they are few.
+inline constexpr std::uint64_t blocks_per_sampled_block = 8;
+
 // ---- Chunks of an input that does not fit
 
 /// A larger chunk than this gains nothing: the memory is better spent on keeping runs off the disk.
@@ -93,7 +96,17 @@ inline constexpr std::uint64_t runs_expected_of_a_pipe = 200;
 /// A run of another rank is buffered on its way out, on its way in, and in the merge.
 inline constexpr std::uint64_t buffers_per_remote_run = 3;
 
+/// A merge has this much however little of the budget is left. It is part of the allowed overdraft.
 inline constexpr std::uint64_t least_merge_bytes = 3 * mib;
+
+/// With smaller batches, a merge of users' inputs would spend its time on system calls.
+inline constexpr std::uint64_t least_merge_batch_bytes = 16 * kib;
+
+/// However small its frames are, a run has no more than this many on their way from the disk.
+inline constexpr std::size_t most_frames_ahead = 64;
+
+/// A record that outweighs a frame is held as stored, as read, and as it leaves.
+inline constexpr std::uint64_t copies_of_a_heavy_frame = 3;
 
 /// A round needs enough slices to keep all slots busy. Beyond that, larger buffers only miss the cache.
 inline constexpr std::uint64_t slices_per_slot_and_round = 8;
@@ -103,7 +116,33 @@ inline constexpr std::uint64_t slabs_per_budget = 128;
 inline constexpr std::uint64_t least_slab_bytes = 128 * kib;
 inline constexpr std::uint64_t most_slab_bytes = 32 * mib;
 
-// ---- The output
+// ---- Compressing runs
+
+/// With less of the budget for each thread, compressors would take memory that is better spent on records.
+inline constexpr std::uint64_t budget_per_optional_compressor = 32 * mib;
+
+/// A byte that is not written need not be read either, and zstd decompresses about three times as fast.
+inline constexpr double disk_time_per_write_time = 2;
+inline constexpr double codec_time_per_compression_time = 1.33;
+
+/// While compression does not pay, trying it this seldom costs about 1% of the time.
+inline constexpr std::size_t frames_per_compression_trial = 256;
+
+/// Writers wait for the disk in bursts, so their time is averaged over many frames.
+inline constexpr double writes_remembered = 256;
+inline constexpr double compressions_remembered = 8;
+
+// ---- The disk and the output
+
+/// A job passes its input, its runs or chunk, and its output through memory. If they do not all fit, the page
+/// cache only costs time, and evicts what other programs have there.
+inline constexpr std::uint64_t passes_through_memory = 3;
+
+/// Writes that go round the page cache or into a pipe are staged in this part of the budget, within bounds.
+/// Below the least, requests would be too few and too small to keep a disk busy.
+inline constexpr std::uint64_t budget_per_io_byte = 32;
+inline constexpr std::uint64_t least_io_bytes = mib;
+inline constexpr std::uint64_t most_io_bytes = 128 * mib;
 
 /// Up to four threads, write() is cheaper than a mapping's page faults.
 inline constexpr unsigned most_threads_without_mapping = 4;
@@ -119,6 +158,25 @@ inline constexpr std::uint64_t most_transfer_slots = 12;
 
 /// Pinning is slow, so a slot is no larger than it takes to move the input in this many transfers.
 inline constexpr std::uint64_t transfers_worth_a_slot = 256;
+
+/// A GPU takes its memory when it is opened, so a pipe gets the host's chunk size there, or this if it is more.
+inline constexpr std::uint64_t least_device_chunk_of_a_pipe = gib;
+
+// ---- The selection for --limit
+
+/// The pool of candidates and the chunk that sorts them each take at most this part of the budget. The rest
+/// keeps the best so far.
+inline constexpr std::uint64_t budget_per_pool_byte = 6;
+inline constexpr std::uint64_t most_pool_bytes = gib;
+
+/// A small pool soon gives a tight bound, but each must keep the threads busy.
+inline constexpr std::uint64_t pool_bytes_per_thread = 4 * mib;
+
+/// An input that fits in memory and fills fewer pools than this is sorted whole.
+inline constexpr std::uint64_t least_pools_worth_selecting = 4;
+
+/// Rows of text are taken to weigh this much, before any has been seen.
+inline constexpr std::uint64_t assumed_row_weight = 128;
 
 // ---- Passes that keep no records
 

@@ -14,12 +14,14 @@ std::uint64_t scan(Source& source, std::size_t slots, const ScanSteps& steps) {
   };
   std::vector<InFlight> in_flight(slots);
   std::uint64_t weight = 0;
+  bool ran_out_of_room = false;
   std::atomic<std::uint64_t> records = 0;
 
   const auto start = [&](std::size_t slot) {
     auto& [buffer, claim, batch] = in_flight[slot];
     const Bytes room = steps.room(slot, weight);
-    if (room.empty()) return false;
+    ran_out_of_room = room.empty();
+    if (ran_out_of_room) return false;
     buffer.move_to(room);
     claim = source.claim(buffer);
     batch = {slot, room, weight, claim.weight, claim.input_bytes};
@@ -46,7 +48,9 @@ std::uint64_t scan(Source& source, std::size_t slots, const ScanSteps& steps) {
   }
   all.push_back(parallel_step(finish));
   all.push_back(steps.in_order ? ordered_step(conclude) : parallel_step(conclude));
-  run_pipeline(slots, start, all);
+  // Framing the last claims can leave rows over for further ones.
+  do run_pipeline(slots, start, all);
+  while (source.needs_framing() && !ran_out_of_room && !source.at_end());
   return records;
 }
 

@@ -1,190 +1,177 @@
 #include "sort/external_sort.hpp"
 
-#include <algorithm>
-#include <numeric>
-
-#include "runtime/resources.hpp"
+#include "merge/merger.hpp"
+#include "plan/tuning.hpp"
 
 namespace vastsort {
 
-std::optional<std::uint64_t> records_kept(const Shape& shape, std::optional<std::uint64_t> records) {
-  if (!records || shape.grouped) return std::nullopt;
-  return std::min(*records, shape.limit.value_or(*records));
+ExternalSort::ExternalSort(SortContext& context)
+    : context_(context), job_(context.job), sequences_(context, tally_) {
+  job_.stats().fan_in = sequences_.fan_in();
 }
 
-ExternalSort::ExternalSort(Workspace& workspace)
-    : workspace_(workspace),
-      shape_(workspace.shape),
-      job_(workspace.job),
-      store_(job_.temp(), shape_.group_size(), workspace.plan.frame_records, workspace.demand.compress) {
-  job_.stats().fan_in = workspace.plan.fan_in;
+std::unique_ptr<Source> ExternalSort::tracked(std::unique_ptr<Source> records) {
+  return watched(entered_in(tally_, std::move(records), context_.forms),
+                 [this](const Records& passing) { weight_read_ += passing.weight(); });
 }
 
-void ExternalSort::begin_phase(std::string_view name, std::optional<std::uint64_t> records) {
-  job_.begin_phase(name, records ? std::optional(*records * shape_.input_size) : std::nullopt);
-}
-
-void ExternalSort::read(std::unique_ptr<Source> records, std::unique_ptr<ChunkSorter> sorter) {
+void ExternalSort::read(std::unique_ptr<Source> records, std::unique_ptr<ChunkSorter> sorter,
+                        const Reopen& reopen) {
   sorter_ = std::move(sorter);
-  const std::optional<std::uint64_t> total = records->records();
-  if (total > sorter_->capacity() && !shape_.drops_records() && !workspace_.demand.compress) {
-    job_.temp().require(*total * shape_.group_size());
+  job_.begin_phase("sort", records->size().input_bytes);
+  std::unique_ptr<Source> source = tracked(std::move(records));
+  for (bool has_more = true; has_more;) {
+    const std::uint64_t records_before = records_read_;
+    const std::uint64_t weight_before = weight_read_;
+    const RecordTally::Balance balance = tally_.balance();
+    try {
+      has_more = take_chunk(*source);
+    } catch (const DeviceError& error) {
+      if (!reopen) throw;
+      job_.stats().device_failure = error.what();
+      records_read_ = records_before;
+      weight_read_ = weight_before;
+      tally_.reset_to(balance);
+      sorter_.reset();
+      sorter_ = make_cpu_chunk_sorter(context_);
+      source.reset();
+      source = tracked(reopen(records_read_));
+    }
   }
-  begin_phase("sort", total);
-  const auto source = entered_in(ledger_, std::move(records), shape_);
-  do {
-    const std::uint64_t loaded = sorter_->load(*source);
-    records_read_ += loaded;
-    job_.stats().chunk_records = std::max(job_.stats().chunk_records, loaded);
-    if (parts_.empty() && source->at_end()) return;
-    spill_chunk();
-  } while (!source->at_end());
-  release_sorter();
 }
 
-std::uint64_t ExternalSort::drain_chunk(Sink& sink) {
-  Drain drain(workspace_, *shape_.chunk_order, ledger_, {.sink = sink, .comes_back = true}, false);
-  drain.pour(sorter_->slices(), sorter_->lanes());
-  return drain.close();
+/// Returns whether the source has more.
+bool ExternalSort::take_chunk(Source& source) {
+  load_chunk(source, *sorter_);
+  if (!source.at_end()) {
+    const bool is_first = sequences_.count() == 0;
+    job_.stats().runs += spill_chunk(*sorter_);
+    if (is_first) require_room_for_runs();
+    return true;
+  }
+  sorter_->shrink_to_fit();
+  if (sequences_.count() == 0) return false;
+  if (can_keep_last_chunk()) {
+    sequences_.add(resident_chunk(context_, release_sorter(), chunk_size_));
+    ++job_.stats().runs;
+  } else {
+    job_.stats().runs += spill_chunk(*sorter_);
+    release_sorter();
+  }
+  return false;
 }
 
-std::uint64_t ExternalSort::hand_over(Sink& sink) {
-  const std::uint64_t records = drain_chunk(sink);
+void ExternalSort::read_into_runs(std::unique_ptr<Source> records, ChunkSorter& sorter) {
+  const std::unique_ptr<Source> source = tracked(std::move(records));
+  while (!source->at_end()) {
+    load_chunk(*source, sorter);
+    spill_chunk(sorter);
+  }
+}
+
+void ExternalSort::load_chunk(Source& source, ChunkSorter& sorter) {
+  const std::uint64_t weight_before = weight_read_;
+  const std::uint64_t records = sorter.load(source);
+  chunk_size_ = {.records = records, .weight = weight_read_ - weight_before};
+  records_read_ += records;
+  job_.stats().chunk_records = std::max(job_.stats().chunk_records, records);
+}
+
+/// Returns the number of runs that it has made.
+std::size_t ExternalSort::spill_chunk(ChunkSorter& sorter) {
+  const Plan& plan = context_.plan;
+  if (context_.bypasses_cache(weight_read_)) job_.temp().bypass_cache(plan.io_bytes);
+  // The merge will have the chunk's memory.
+  const std::uint64_t chunk_bytes = std::min(sorter.reserved_bytes(), plan.chunk_bytes);
+  sequences_.store().memory().keep_free(left_after(plan.merge_bytes, tuning::least_merge_bytes + chunk_bytes));
+  const std::size_t before = sequences_.count();
+  if (chunk_size_.records != 0U) {
+    sorter.spill([&](const SliceStream& slices) { sequences_.add_run(slices, sorter.most_slots()); });
+  }
+  return sequences_.count() - before;
+}
+
+bool ExternalSort::can_keep_last_chunk() const {
+  const bool leaves_room = memory_for_merge(job_.budget()) >= context_.plan.merge_bytes / 2 + 2 * context_.slice_weight(*context_.forms.record_order);
+  return leaves_room && sequences_.count() < sequences_.fan_in() && !sorter_->is_device() &&
+         !context_.forms.accumulates() && context_.workload.peers == 0;
+}
+
+/// The first run tells how well the records pack, so that a disk that is too small is found early.
+void ExternalSort::require_room_for_runs() {
+  const Workload& load = context_.workload;
+  // Later runs of these may shrink far more than the first has.
+  if (!load.weight || load.has_offsets || context_.forms.drops_records() || job_.options().compress_temp) return;
+  const double packed_share =
+      static_cast<double>(sequences_.store().bytes_stored()) / static_cast<double>(weight_read_);
+  const auto to_come = static_cast<std::uint64_t>(packed_share * static_cast<double>(left_after(*load.weight, weight_read_)));
+  const std::uint64_t in_memory = sequences_.store().memory().room() + sorter_->reserved_bytes();
+  if (to_come > in_memory) job_.temp().require(to_come - in_memory);
+}
+
+std::unique_ptr<ChunkSorter> ExternalSort::release_sorter() {
+  sorter_->report(job_.stats());
+  sequences_.store().memory().keep_free(left_after(context_.plan.merge_bytes, tuning::least_merge_bytes));
+  return std::move(sorter_);
+}
+
+void ExternalSort::read_sorted(InputSet& inputs) {
+  merged_inputs_.emplace(inputs, context_, tally_);
+  sequences_.store().memory().keep_free(job_.budget().total());  // A wide merge has better use for it.
+  bool sizes_are_known = true;
+  for (std::size_t input = 0; input < inputs.size(); ++input) {
+    sequences_.add(sorted_input(*merged_inputs_, input));
+    sizes_are_known = sizes_are_known && (input + 1 == inputs.size() || inputs.size_of(input).records);
+  }
+  // An input's positions start where the one before it ends, which a pipe or text tells only once it is read.
+  if (context_.forms.indexed && !sizes_are_known) sequences_.merge_pass(std::vector<std::size_t>(inputs.size() - 1, 1));
+}
+
+std::uint64_t ExternalSort::records_read() const {
+  return merged_inputs_ ? merged_inputs_->first_position_of(merged_inputs_->files.size()) : records_read_;
+}
+
+bool ExternalSort::cannot_fail() const {
+  return sorter_ && !sorter_->is_device() && context_.forms.sums.empty() && !context_.forms.verified;
+}
+
+std::uint64_t ExternalSort::write_chunk(Destination destination, ProgressScale progress) {
+  StageList stages(context_, *context_.forms.record_order, tally_, destination, std::move(progress));
+  stages.push(sorter_->slices(), sorter_->most_slots());
+  return stages.close();
+}
+
+std::uint64_t ExternalSort::hand_over(RecordSink& sink) {
+  const std::uint64_t records = write_chunk(sink, {});
   release_sorter();
   return records;
 }
 
-void ExternalSort::spill_chunk() {
-  auto run = std::make_unique<Run>(store_);
-  const std::uint64_t records = drain_chunk(*run);
-  parts_.push_back({.run = std::move(run), .records = records});
-  ++job_.stats().runs;
-}
-
-void ExternalSort::release_sorter() {
-  sorter_->report(job_.stats());
-  sorter_.reset();
-}
-
-void ExternalSort::read_sorted(InputSet& inputs) {
-  inputs_ = &inputs;
-  for (std::size_t input = 0; input < inputs.size(); ++input) {
-    parts_.push_back({.input = input, .records = inputs.open_one(input)->records()});
-  }
-  // An input's positions start where the one before it ends, which a pipe tells only once it is read.
-  const std::span<const Part> all_but_last = std::span(parts_).first(parts_.size() - 1);
-  if (shape_.indexed_keys && !records_in(all_but_last))
-    merge_pass(std::vector<std::size_t>(all_but_last.size(), 1));
-}
-
-std::optional<std::uint64_t> ExternalSort::records_in(std::span<const Part> parts) const {
-  std::uint64_t total = 0;
-  for (const Part& part : parts) {
-    if (!part.records) return std::nullopt;
-    total += *part.records;
-  }
-  return total;
-}
-
-std::optional<std::uint64_t> ExternalSort::output_records() const {
-  return records_kept(shape_, sorter_ ? records_read_ : records_in(parts_));
-}
-
-std::size_t ExternalSort::fan_in() const {
-  const bool opens_files = std::ranges::any_of(parts_, [](const Part& part) { return !part.run; });
-  // Half of the descriptors are left for temporary files.
-  return std::max<std::size_t>(
-      std::min(workspace_.plan.fan_in, opens_files ? spare_descriptors() / 2 : SIZE_MAX), 2);
-}
-
-void ExternalSort::merge_until(std::size_t most_parts) {
-  while (parts_.size() > most_parts) {
-    // Only as many are merged as must be. They are neighbours, which keeps ties in order.
-    const std::size_t widest = fan_in();
-    std::vector<std::size_t> group_sizes;
-    for (std::size_t left = parts_.size(), excess = left - most_parts; excess > 0 && left > 1;) {
-      group_sizes.push_back(std::min({widest, excess + 1, left}));
-      left -= group_sizes.back();
-      excess -= group_sizes.back() - 1;
-    }
-    merge_pass(group_sizes);
-  }
-}
-
-void ExternalSort::merge_pass(const std::vector<std::size_t>& group_sizes) {
-  std::span<Part> left = parts_;
-  begin_phase("merge", records_in(left.first(std::reduce(group_sizes.begin(), group_sizes.end()))));
-  std::vector<Part> merged;
-  for (const std::size_t size : group_sizes) {
-    auto run = std::make_unique<Run>(store_);
-    const std::uint64_t records =
-        merge_parts(left.first(size), {.sink = *run, .comes_back = true}, Run::Reading::consume);
-    merged.push_back({.run = std::move(run), .records = records});
-    for (Part& part : left.first(size)) part.run.reset();
-    left = left.subspan(size);
-  }
-  std::ranges::move(left, std::back_inserter(merged));
-  parts_ = std::move(merged);
-  ++job_.stats().merge_passes;
-}
-
-std::uint64_t ExternalSort::merge_parts(std::span<const Part> parts, Destination destination,
-                                        Run::Reading reading) {
-  std::vector<MergeInput> inputs;
-  std::uint64_t position = records_read_;  // Inputs are always merged first to last.
-  std::uint64_t from_runs = 0;
-  for (const Part& part : parts) {
-    if (part.run) {
-      inputs.push_back({part.run->open(reading)});
-      from_runs += part.run->records();
-      continue;
-    }
-    auto records = as_chunk_records(inputs_->open_one(part.input), shape_, position);
-    inputs.push_back(
-        {entered_in(ledger_, as_groups(std::move(records), shape_), shape_), inputs_->name(part.input)});
-    position += part.records.value_or(0);
-  }
-  const bool reads_inputs = !std::ranges::all_of(parts, [](const Part& part) { return part.run != nullptr; });
-  Drain drain(workspace_, *shape_.group_order, ledger_, destination, true);
-  const std::uint64_t read = merge(workspace_, std::move(inputs), drain);
-  if (reads_inputs && reading == Run::Reading::consume) records_read_ += read - from_runs;
-  return drain.close();
-}
-
-std::vector<const Run*> ExternalSort::spill_to_runs(std::size_t most) {
+void ExternalSort::leave_in_runs(std::size_t most) {
   if (sorter_) {
-    spill_chunk();
+    job_.stats().runs += spill_chunk(*sorter_);
     release_sorter();
   }
-  merge_until(most);
-  std::vector<const Run*> runs;
-  runs.reserve(parts_.size());
-  for (const Part& part : parts_) runs.push_back(part.run.get());
-  return runs;
+  sequences_.merge_until(most);
 }
 
-std::uint64_t ExternalSort::write(Destination destination, Run::Reading reading) {
-  const bool again = reading == Run::Reading::keep;
-  merge_until(fan_in());
-  if (again && inputs_ && !inputs_->is_rereadable()) merge_pass({parts_.size()});
-
-  const std::uint64_t hash_balance = ledger_.hash_balance;
-  const std::uint64_t record_balance = ledger_.record_balance;
+std::uint64_t ExternalSort::write(Destination destination, Reading reading) {
+  const bool is_rehearsal = reading == Reading::keep;
+  if (!sorter_) sequences_.merge_until_one_pass_is_left();
+  if (is_rehearsal && merged_inputs_ && !merged_inputs_->files.is_rereadable()) {
+    sequences_.merge_pass({sequences_.count()});
+  }
+  const RecordTally::Balance balance = tally_.balance();
   std::uint64_t written = 0;
   if (sorter_) {
-    begin_phase(again ? "count" : "write", records_read_);
-    Drain drain(workspace_, *shape_.chunk_order, ledger_, destination, true);
-    drain.pour(sorter_->slices(), sorter_->lanes());
-    written = drain.close();
-    if (!again) release_sorter();
+    begin_sorted_phase(context_, is_rehearsal ? "count" : "write", chunk_size_);
+    written = write_chunk(destination, progress_scale(context_.forms));
+    if (!is_rehearsal) release_sorter();
   } else {
-    begin_phase(again ? "count" : "merge", records_in(parts_));
-    written = merge_parts(parts_, destination, reading);
-    ++job_.stats().merge_passes;
+    written = sequences_.write(destination, reading, is_rehearsal ? "count" : "merge");
   }
-  ledger_.require_balance();
-  ledger_.hash_balance = hash_balance;
-  ledger_.record_balance = record_balance;
+  tally_.require_balance();
+  tally_.reset_to(balance);
   return written;
 }
 

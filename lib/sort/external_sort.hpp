@@ -1,80 +1,75 @@
-// One sort: a chunk that stays in memory, or runs and their merge.
+// One sort, in its two passes: chunks become runs, and the runs are merged. One chunk alone needs neither.
 #pragma once
 
-#include <memory>
-#include <vector>
-
-#include "merge/merger.hpp"
-#include "spill/run.hpp"
+#include "sort/sequence_list.hpp"
+#include "sort/sequences.hpp"
 
 namespace vastsort {
 
 class ExternalSort {
  public:
-  explicit ExternalSort(Workspace& workspace);
+  explicit ExternalSort(SortContext& context);
 
-  /// Reads all the chunk records. Runs are spilled unless they fit in one chunk.
-  void read(std::unique_ptr<Source> records, std::unique_ptr<ChunkSorter> sorter);
+  /// Opens the records again from this one on.
+  using Reopen = std::function<std::unique_ptr<Source>(std::uint64_t first_record)>;
 
-  /// Takes inputs that are sorted already. They are read, and checked, by the merge.
+  /// Reads all the records, in the form that a chunk holds. If a device fails and `reopen` is set, the CPU
+  /// takes over from the start of that chunk.
+  void read(std::unique_ptr<Source> records, std::unique_ptr<ChunkSorter> sorter, const Reopen& reopen = {});
+
+  /// In place of read(), for records that come in several sources: leaves all of this one in runs.
+  void read_into_runs(std::unique_ptr<Source> records, ChunkSorter& sorter);
+
+  /// In place of read(): takes inputs that are sorted already. They are read, and checked, by the merge.
   void read_sorted(InputSet& inputs);
 
   /// Whether all records are in one chunk.
   bool is_in_memory() const { return sorter_ != nullptr; }
 
   /// Whether write() has nothing left to do that can fail: no disk, device or check is involved.
-  bool cannot_fail() const {
-    return sorter_ && !sorter_->is_device() && shape_.sums.empty() && !shape_.verified;
-  }
+  bool cannot_fail() const;
+
+  /// Of the sorted records, before write() drops any.
+  SourceSize size() const { return sorter_ ? chunk_size_ : sequences_.size(); }
 
   /// How many records write() will write, if that is known yet.
-  std::optional<std::uint64_t> output_records() const;
+  std::optional<std::uint64_t> output_records() const { return context_.forms.records_kept(size().records); }
 
   /// Returns the number of records written. With Reading::keep it may be called again.
-  std::uint64_t write(Destination destination, Run::Reading reading = Run::Reading::consume);
+  std::uint64_t write(Destination destination, Reading reading = Reading::consume);
 
-  /// Leaves all records in at most `most` runs, and returns those in input order.
-  std::vector<const Run*> spill_to_runs(std::size_t most);
+  /// Leaves all records in at most `most` runs, which sequences() then gives in input order.
+  void leave_in_runs(std::size_t most);
 
   /// In place of spilling the one chunk, gives its groups to `sink`. Returns their number.
-  std::uint64_t hand_over(Sink& sink);
-
-  const Plan& plan() const { return workspace_.plan; }
+  std::uint64_t hand_over(RecordSink& sink);
 
   /// Complete after write().
-  std::uint64_t records_read() const { return records_read_; }
-  Ledger& ledger() { return ledger_; }
+  std::uint64_t records_read() const;
+
+  SortContext& context() const { return context_; }
+  SequenceList& sequences() { return sequences_; }
+  RecordTally& tally() { return tally_; }
 
  private:
-  /// A run of our own, or else an input of the user's.
-  struct Part {
-    std::unique_ptr<Run> run{};
-    std::size_t input = 0;
-    std::optional<std::uint64_t> records{};
-  };
+  std::unique_ptr<Source> tracked(std::unique_ptr<Source> records);
+  bool take_chunk(Source& source);
+  void load_chunk(Source& source, ChunkSorter& sorter);
+  std::size_t spill_chunk(ChunkSorter& sorter);
+  bool can_keep_last_chunk() const;
+  void require_room_for_runs();
+  std::uint64_t write_chunk(Destination destination, ProgressScale progress);
+  std::unique_ptr<ChunkSorter> release_sorter();
 
-  std::uint64_t drain_chunk(Sink& sink);
-  void spill_chunk();
-  void release_sorter();
-  std::size_t fan_in() const;
-  void merge_until(std::size_t most_parts);
-  void merge_pass(const std::vector<std::size_t>& group_sizes);
-  std::uint64_t merge_parts(std::span<const Part> parts, Destination destination, Run::Reading reading);
-  std::optional<std::uint64_t> records_in(std::span<const Part> parts) const;
-  void begin_phase(std::string_view name, std::optional<std::uint64_t> records);
-
-  Workspace& workspace_;
-  const Shape& shape_;
+  SortContext& context_;
   Job& job_;
-  RunStore store_;
-  Ledger ledger_;
+  RecordTally tally_;
+  std::optional<MergedInputs> merged_inputs_;
+  SequenceList sequences_;
   std::unique_ptr<ChunkSorter> sorter_;
-  std::vector<Part> parts_;
-  InputSet* inputs_ = nullptr;
+  SourceSize chunk_size_;
+  std::atomic<std::uint64_t> weight_read_ = 0;
   std::uint64_t records_read_ = 0;
 };
-
-/// How many of so many records the shape lets through, if that can be told without sorting them.
-std::optional<std::uint64_t> records_kept(const Shape& shape, std::optional<std::uint64_t> records);
 
 }  // namespace vastsort

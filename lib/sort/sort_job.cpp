@@ -1,78 +1,107 @@
 #include "sort/sort_job.hpp"
 
-#include "chunk/device_choice.hpp"
+#include "chunk/device_chunk_sorter.hpp"
+#include "opencl/program_cache.hpp"
+#include "plan/device_model.hpp"
+#include "runtime/resources.hpp"
+#include "sort/conversions.hpp"
 #include "sort/top_records.hpp"
 
 namespace vastsort {
 namespace {
 
-class NullSink : public Sink {
- public:
-  Deferred append(ConstBytes /*bytes*/) override { return {}; }
-};
+enum class Processor { cpu, device };
 
-ConstBytes bytes_of(const std::string& text) {
-  return std::as_bytes(std::span(text));
+Workload workload_for(Job& job, const RecordForms& forms, const SourceSize& input, std::size_t line_size,
+                      const OutputFile* output) {
+  Workload load = workload_of(job, forms, size_as_chunk_records(input, forms), line_size);
+  load.needs_io_buffers = load.needs_io_buffers || (output != nullptr && !output->is_seekable());
+  return load;
+}
+
+/// Batch nodes and containers lose their cache after each job, so a first job does not pay to fill it.
+bool auto_picks_gpu(const SortRequest& request, const Workload& load) {
+  if (!request.repeatable || load.is_selection() || counting_pays(request.forms, load)) return false;
+  if (!gpu_pays(load) || !has_gpu_node()) return false;
+  return opencl::cache_has_lasted(opencl::default_cache_folder()) || gpu_pays(load, true);
+}
+
+/// The output is warmed up while a device starts.
+std::unique_ptr<ChunkSorter> open_device(SortContext& context, OutputFile* output) {
+  Job& job = context.job;
+  job.begin_phase("start device", std::nullopt);
+  // Dirty pages that wait through a spill would only set the disk writing early.
+  const std::uint64_t cap = job.options().device_memory;
+  const bool warms = output != nullptr && (cap == 0 || context.workload.fits_in(cap / 2)) && !context.bypasses_cache(0);
+  if (warms) output->warm_up(job.threads() * 3 / 4);
+  std::unique_ptr<DeviceChunkSorter> sorter =
+      make_device_chunk_sorter(context, output != nullptr && !output->is_seekable());
+  if (sorter->holds_all()) return sorter;
+  if (warms) output->warm_up(0);
+  const bool host_spares_a_spill = job.device().is_automatic() && context.workload.fits_in(context.plan.first_chunk_bytes);
+  if (!host_spares_a_spill) return sorter;
+  sorter.reset();
+  return make_cpu_chunk_sorter(context);
+}
+
+std::unique_ptr<ChunkSorter> open_chunk_sorter(SortContext& context, Processor processor, OutputFile* output) {
+  if (processor == Processor::device) return open_device(context, output);
+  return counting_pays(context.forms, context.workload) ? make_counting_chunk_sorter(context)
+                                                        : make_cpu_chunk_sorter(context);
+}
+
+std::uint64_t sort_on(Processor processor, Job& job, const SortRequest& request, const Workload& load,
+                      const WriteSorted& write) {
+  const auto open = [&](std::uint64_t first) {
+    return as_chunk_records(request.open_input(first), request.forms, request.first_position + first);
+  };
+  SortContext context(job, request.forms, load);
+  if (request.output != nullptr && context.plan.mapped_bytes > 0) request.output->allow_mapping();
+  ExternalSort sort(context);
+  std::unique_ptr<ChunkSorter> sorter = open_chunk_sorter(context, processor, request.output);
+  std::uint64_t records = 0;
+  if (load.is_selection()) {
+    records = select_top(sort, *open(0), *sorter);
+    sorter.reset();
+  } else {
+    sort.read(open(0), std::move(sorter), job.device().is_automatic() ? ExternalSort::Reopen(open) : nullptr);
+    records = sort.records_read();
+  }
+  write(sort);
+  return records;
 }
 
 }  // namespace
 
-std::uint64_t run_sort(Job& job, const SortRequest& request,
-                       const std::function<void(ExternalSort&)>& write) {
-  const auto open = [&] {
-    return as_chunk_records(request.open_input(), request.shape, request.first_position);
-  };
-  std::unique_ptr<Source> source = open();
-  Shape shape = request.shape;
-  Demand demand = demand_of(job, shape, source->records(), request.line_size);
-  demand.peers = request.peers;
+std::uint64_t run_sort(Job& job, const SortRequest& request, const WriteSorted& write) {
+  Workload load = workload_for(job, request.forms, request.input_size, request.line_size, request.output);
+  load.peers = request.peers;
+  if (const std::uint64_t pool = pool_weight_for(request.forms, load)) load.most_chunk_bytes = pool;
 
-  std::optional<std::uint64_t> selected_from;
-  if (selection_pays(shape, demand)) {
-    Selection selection = select_top(job, shape, demand, *source);
-    selected_from = selection.records_read;
-    source = std::move(selection.groups);
-    shape = shape.of_groups();
-    demand.records = source->records();
-    demand.input_size = demand.chunk_size = shape.group_size();
-    demand.memory += plan_allowance / 2;  // As the selection had.
+  if (job.device().is_named()) return sort_on(Processor::device, job, request, load, write);
+  if (job.device().is_automatic() && auto_picks_gpu(request, load)) {
+    Stats before = job.stats();
+    try {
+      return sort_on(Processor::device, job, request, load, write);
+    } catch (const DeviceError& error) {
+      before.device_failure = error.what();
+      before.phases = job.stats().phases;
+      job.stats() = before;
+      if (request.output != nullptr) request.output->restart();
+    }
   }
-  std::uint64_t records = 0;
-  with_device(job, demand, request.repeatable && !selected_from && !counting_pays(shape, demand),
-              [&](const std::string& device) {
-                Workspace workspace(job, shape, demand);
-                if (request.output) {
-                  request.output->restart();
-                  if (workspace.plan.map_output) request.output->allow_mapping();
-                }
-                ExternalSort sort(workspace);
-                auto sorter = open_chunk_sorter(workspace, device, request.output);
-                sort.read(source ? std::move(source) : open(), std::move(sorter));
-                write(sort);
-                records = sort.records_read();
-              });
-  return selected_from.value_or(records);
+  return sort_on(Processor::cpu, job, request, load, write);
 }
 
-void announce(OutputFile& output, const OutputFormat& format, std::size_t record_size,
-              std::optional<std::uint64_t> records) {
-  if (!records || format.text) return;
-  output.expect((format.header ? format.header(*records).size() : 0) + *records * record_size);
-}
-
-std::uint64_t write_with_header(ExternalSort& sort, OutputFile& output, const OutputFormat& format,
-                                std::size_t record_size) {
-  std::optional<std::uint64_t> records = sort.output_records();
-  if (format.header_holds_count && !records && !output.is_seekable()) {
-    NullSink nowhere;
-    records = sort.write({nowhere}, Run::Reading::keep);
-  }
-  // The merge gives back temporary space as it goes, so what is free now says little about a spilled job.
-  if (sort.is_in_memory()) announce(output, format, record_size, records);
-  if (format.header) output.append(bytes_of(format.header(records.value_or(0))))();
-  const std::uint64_t written = sort.write({output, &format});
-  if (format.header_holds_count && !records) output.overwrite_start(bytes_of(format.header(written)));
-  return written;
+std::uint64_t run_merge(Job& job, InputSet& inputs, const RecordForms& forms, std::size_t line_size,
+                        OutputFile& output, const WriteSorted& write) {
+  require_named_device(job);
+  SortContext context(job, forms, workload_for(job, forms, inputs.total_size(), line_size, &output));
+  if (context.plan.mapped_bytes > 0) output.allow_mapping();
+  ExternalSort sort(context);
+  sort.read_sorted(inputs);
+  write(sort);
+  return sort.records_read();
 }
 
 }  // namespace vastsort

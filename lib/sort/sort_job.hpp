@@ -1,7 +1,5 @@
-// The steps that sorting files, sorting memory and permuting have in common.
+// The steps that sorting files, sorting memory and permuting have in common: a plan, a device, the two passes.
 #pragma once
-
-#include <functional>
 
 #include "io/output_file.hpp"
 #include "sort/external_sort.hpp"
@@ -9,8 +7,12 @@
 namespace vastsort {
 
 struct SortRequest {
-  const Shape& shape;
-  std::function<std::unique_ptr<Source>()> open_input;
+  const RecordForms& forms;
+  SourceSize input_size;
+
+  /// Opens the input records from one of them on. Only a repeatable sort asks for any but the first.
+  std::function<std::unique_ptr<Source>(std::uint64_t first_record)> open_input;
+
   bool repeatable = false;  // Whether the input can be opened, and the sort written, a second time.
   std::size_t line_size = 0;
   OutputFile* output = nullptr;
@@ -20,16 +22,14 @@ struct SortRequest {
   std::size_t peers = 0;
 };
 
-/// Reads and sorts the input on the right device, and calls `write` with the result.
-/// Returns the number of input records.
-std::uint64_t run_sort(Job& job, const SortRequest& request, const std::function<void(ExternalSort&)>& write);
+using WriteSorted = std::function<void(ExternalSort&)>;
 
-/// Tells the output its size, if the number of records decides that and is known.
-void announce(OutputFile& output, const OutputFormat& format, std::size_t record_size,
-              std::optional<std::uint64_t> records);
+/// Reads and sorts the input on the right device, and calls `write` with the result. If a device that "auto"
+/// picked fails during that call, it is called again. Returns the number of input records.
+std::uint64_t run_sort(Job& job, const SortRequest& request, const WriteSorted& write);
 
-/// Writes the header and then the records. Returns their number.
-std::uint64_t write_with_header(ExternalSort& sort, OutputFile& output, const OutputFormat& format,
-                                std::size_t record_size);
+/// The same, for inputs that are each sorted.
+std::uint64_t run_merge(Job& job, InputSet& inputs, const RecordForms& forms, std::size_t line_size,
+                        OutputFile& output, const WriteSorted& write);
 
 }  // namespace vastsort

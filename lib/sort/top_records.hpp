@@ -1,19 +1,15 @@
-// A streaming selection for --limit: few records are kept, so that nothing is spilled.
+// A streaming selection for --limit. Records that cannot be among the first are dropped as they are read.
 #pragma once
 
-#include "plan/workspace.hpp"
+#include "sort/external_sort.hpp"
 
 namespace vastsort {
 
-/// The first `limit` groups of the sorted order.
-struct Selection {
-  std::unique_ptr<Source> groups;
-  std::uint64_t records_read = 0;
-};
+/// How heavy the pool of candidates should be, or zero if sorting everything is quicker.
+std::uint64_t pool_weight_for(const RecordForms& forms, const Workload& workload);
 
-/// Whether selecting beats sorting everything, and fits in memory.
-bool selection_pays(const Shape& shape, const Demand& demand);
-
-Selection select_top(Job& job, const Shape& shape, const Demand& demand, Source& chunk_records);
+/// In place of ExternalSort::read(). The workload's most_chunk_bytes must be the pool's weight.
+/// Returns the number of records read.
+std::uint64_t select_top(ExternalSort& sort, Source& records, ChunkSorter& sorter);
 
 }  // namespace vastsort

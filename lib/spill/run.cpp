@@ -125,10 +125,6 @@ Deferred Run::append(const Records& records) {
   };
 }
 
-bool Run::is_on_disk() const {
-  return std::ranges::count(frames_, Frame::Place::disk, &Frame::place) > 0;
-}
-
 std::size_t Run::frame_holding(std::uint64_t position) const {
   return std::ranges::upper_bound(frames_, position, {}, &Frame::end) - frames_.begin();
 }

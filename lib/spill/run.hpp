@@ -20,7 +20,6 @@ class Run final : public RecordSink, public SortedSequence {
   Deferred append(const Records& records) override;
 
   std::uint64_t records() const { return frames_.empty() ? 0 : frames_.back().end; }
-  bool is_on_disk() const;
 
   SourceSize size() const override { return {records(), std::nullopt, weight_, weight_}; }
   std::size_t heaviest_claim() const override { return heaviest_frame_; }

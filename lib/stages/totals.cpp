@@ -3,6 +3,9 @@
 
 #include "stages/totals.hpp"
 
+#include <array>
+#include <numeric>
+
 #include "format/binary/text_lines.hpp"
 #include "record/record_copy.hpp"
 #include "record/value.hpp"
@@ -76,6 +79,20 @@ void append_groups(const RecordForms& forms, const Records& members, Members kin
       total(forms, members.between(starts[i], next), kind, group, false);
     }
   }
+}
+
+void append_lone_groups(const RecordForms& forms, const Records& records, RecordBuffer& to) {
+  std::array<std::uint32_t, 1024> starts;
+  std::iota(starts.begin(), starts.end(), 0);
+  for (std::size_t first = 0; first < records.count(); first += starts.size()) {
+    const std::size_t count = std::min(starts.size(), records.count() - first);
+    append_groups(forms, records.after(first), Members::records, std::span(starts).first(count), count, to);
+  }
+}
+
+void set_count(const RecordForms& forms, Bytes group, std::uint64_t count) {
+  assert(forms.counted);
+  store_u64(&group[count_offset(forms, group)], count);
 }
 
 void add_to_group(const RecordForms& forms, const Records& members, Members kind, Bytes group) {

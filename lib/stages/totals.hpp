@@ -13,10 +13,14 @@ enum class Members { records, groups };
 void append_groups(const RecordForms& forms, const Records& members, Members kind,
                    std::span<const std::uint32_t> starts, std::size_t end, RecordBuffer& to);
 
+/// Appends a group for each record.
+void append_lone_groups(const RecordForms& forms, const Records& records, RecordBuffer& to);
+
 /// Adds further members to a group.
 void add_to_group(const RecordForms& forms, const Records& members, Members kind, Bytes group);
 
 std::uint64_t count_in(const RecordForms& forms, ConstBytes group);
+void set_count(const RecordForms& forms, Bytes group, std::uint64_t count);
 
 /// Fails if a sum of one of the groups does not fit its field.
 void require_sums_fit(const RecordForms& forms, const Records& groups);

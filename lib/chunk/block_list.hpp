@@ -1,0 +1,50 @@
+// Reads a chunk into memory, block by block, and partitions each block while it is still in the cache.
+#pragma once
+
+#include "chunk/buckets.hpp"
+#include "chunk/chunk_memory.hpp"
+#include "record/scan.hpp"
+
+namespace vastsort {
+
+class BlockList {
+ public:
+  explicit BlockList(SortContext& context);
+
+  ChunkMemory& memory() { return memory_; }
+  const ChunkMemory& memory() const { return memory_; }
+  std::span<const ChunkBlock> blocks() const { return blocks_; }
+  std::uint64_t records() const { return records_; }
+  std::uint64_t weight() const { return weight_; }
+
+  /// Makes up to `most_claims` claims, while the memory lasts. With a partitioner, the blocks get their
+  /// buckets. Without one, they stay as they came, unless reversal sorts them. Returns false if the memory is full.
+  bool read(Source& source, std::uint64_t most_claims, const Partitioner* partitioner);
+
+  /// Divides all the blocks anew.
+  void partition(const Partitioner& partitioner);
+
+  /// Up to `most` records, from all over the blocks.
+  std::vector<ConstBytes> sample(std::uint64_t most) const;
+
+  /// Forgets the blocks, for a later chunk.
+  void start_over();
+
+ private:
+  Bytes room_for_claim(const Source& source, std::size_t slot, std::uint64_t weight_before, bool partitions);
+  ChunkBlock place_with_stride(const Batch& batch, const Partitioner* partitioner) const;
+  ChunkBlock place_with_offsets(const Records& records, std::size_t slot, const Partitioner* partitioner);
+  void keep(ChunkBlock block);
+  bool can_join(const ChunkBlock& first, const ChunkBlock& second) const;
+
+  SortContext& context_;
+  const RecordOrder& order_;
+  const std::size_t slice_weight_;
+  ChunkMemory memory_;
+  std::vector<ChunkBlock> blocks_;
+  std::uint64_t records_ = 0;
+  std::uint64_t weight_ = 0;
+  std::atomic<std::size_t> claims_in_flight_ = 0;
+};
+
+}  // namespace vastsort

@@ -1,0 +1,23 @@
+// Sorts chunks on an OpenCL device.
+#pragma once
+
+#include "chunk/chunk_sorter.hpp"
+
+namespace vastsort {
+
+class DeviceChunkSorter : public ChunkSorter {
+ public:
+  /// Whether the whole workload fits in one of its chunks.
+  virtual bool holds_all() const = 0;
+
+  bool is_device() const final { return true; }
+};
+
+/// Opens the job's device, or for "auto" a GPU that is fast enough for the workload. `streams` says that the
+/// output cannot take bytes back.
+std::unique_ptr<DeviceChunkSorter> make_device_chunk_sorter(SortContext& context, bool streams);
+
+/// Fails if the job names a device that is missing, for a job that turns out to need none.
+void require_named_device(Job& job);
+
+}  // namespace vastsort

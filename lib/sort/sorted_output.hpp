@@ -1,0 +1,16 @@
+// Writes a finished sort to the job's output, under its header.
+#pragma once
+
+#include "io/output_file.hpp"
+#include "sort/external_sort.hpp"
+
+namespace vastsort {
+
+/// Tells the output its size, if the number of binary records decides that and is known.
+void announce(OutputFile& output, const OutputFormat& format, std::size_t record_size,
+              std::optional<std::uint64_t> records);
+
+/// Writes the header and then the records. Returns their number.
+std::uint64_t write_with_header(ExternalSort& sort, OutputFile& output, const OutputFormat& format);
+
+}  // namespace vastsort
