@@ -16,7 +16,8 @@ namespace vastsort {
 struct ByteLoan {
   ConstBytes bytes{};
   std::shared_ptr<const void> owner{};  // Keeps them valid, even after the reader ends.
-  Deferred wait{};  // They have arrived once this has run, on any thread. It is an owner too.
+  Deferred
+      wait{};  // They are there once this has run, on any thread, while the reader lives. It owns them too.
 };
 
 /// Reads [offset, offset + length) of a regular file round the page cache, with several aligned requests in

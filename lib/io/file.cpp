@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +16,11 @@
 namespace vastsort {
 namespace {
 
+void wait_for(const File& file, short direction) {
+  pollfd ready{file.descriptor(), direction, 0};
+  if (TEMP_FAILURE_RETRY(::poll(&ready, 1, -1)) < 0) file.fail_to("wait for");
+}
+
 /// Repeats `call(done)` until `size` bytes have moved or it returns zero.
 template <class Call>
 std::size_t transfer(const File& file, short direction, std::size_t size, Call call) {
@@ -26,8 +32,7 @@ std::size_t transfer(const File& file, short direction, std::size_t size, Call c
       done += static_cast<std::size_t>(moved);
     } else if (errno == EAGAIN) {
       // The descriptor is shared with other processes, so its non-blocking flag is not ours to clear.
-      pollfd ready{file.descriptor(), direction, 0};
-      if (::poll(&ready, 1, -1) < 0 && errno != EINTR) file.fail_to("wait for");
+      wait_for(file, direction);
     } else if (errno != EINTR) {
       file.fail_to(direction == POLLIN ? "read" : "write");
     }
@@ -74,9 +79,12 @@ File File::open_for_reading(const std::string& path) {
   return file;
 }
 
+std::string File::own_path() const {
+  return fmt::format("/proc/self/fd/{}", descriptor_);
+}
+
 File File::reopen(int flags) const {
-  const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
-  return {static_cast<int>(TEMP_FAILURE_RETRY(::open(self.c_str(), flags | O_CLOEXEC))), name_};
+  return {static_cast<int>(TEMP_FAILURE_RETRY(::open(own_path().c_str(), flags | O_CLOEXEC))), name_};
 }
 
 struct stat File::status() const {
@@ -103,7 +111,11 @@ bool File::is_readable() const {
   return count > 0;
 }
 
-void File::read_at(Bytes buffer, std::uint64_t offset, std::size_t least) const {
+void File::wait_until_readable() const {
+  wait_for(*this, POLLIN);
+}
+
+void File::read_least_at(Bytes buffer, std::uint64_t offset, std::size_t least) const {
   const std::size_t got = transfer(*this, POLLIN, least, [&](std::size_t done) {
     return ::pread(descriptor_, buffer.data() + done, buffer.size() - done,
                    static_cast<off_t>(offset + done));
@@ -121,6 +133,20 @@ void File::write_at(ConstBytes bytes, std::uint64_t offset) const {
   write_whole(*this, bytes.size(), [&](std::size_t done) {
     return ::pwrite(descriptor_, bytes.data() + done, bytes.size() - done, static_cast<off_t>(offset + done));
   });
+}
+
+void File::give_to_pipe(ConstBytes bytes) const {
+  write_whole(*this, bytes.size(), [&](std::size_t done) {
+    const iovec rest{const_cast<std::byte*>(bytes.data()) + done, bytes.size() - done};
+    const ssize_t given = ::vmsplice(descriptor_, &rest, 1, 0);
+    const bool refused = given < 0 && errno != EAGAIN && errno != EINTR && errno != EPIPE;
+    return refused ? ::write(descriptor_, rest.iov_base, rest.iov_len) : given;
+  });
+}
+
+void File::flush() const {
+  // EINVAL: pipes and terminals hold nothing to flush.
+  if (TEMP_FAILURE_RETRY(::fsync(descriptor_)) != 0 && errno != EINVAL) fail_to("flush");
 }
 
 void File::enlarge_pipe(std::size_t sharers) const {

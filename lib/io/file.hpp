@@ -41,6 +41,9 @@ class File {
   const std::string& name() const { return name_; }
   struct stat status() const;
 
+  /// A path to this very file, even if it has no name. It needs /proc.
+  std::string own_path() const;
+
   /// Reads from the file's offset until the buffer is full or the input ends. Returns the bytes read.
   std::size_t read(Bytes buffer) const;
 
@@ -50,14 +53,23 @@ class File {
   /// Whether read_some() would return at once.
   bool is_readable() const;
 
+  void wait_until_readable() const;
+
   /// Fills the whole buffer; a file that ends early is an error.
-  void read_at(Bytes buffer, std::uint64_t offset) const { read_at(buffer, offset, buffer.size()); }
+  void read_at(Bytes buffer, std::uint64_t offset) const { read_least_at(buffer, offset, buffer.size()); }
 
   /// Asks for the whole buffer, but is content with `least` bytes.
-  void read_at(Bytes buffer, std::uint64_t offset, std::size_t least) const;
+  void read_least_at(Bytes buffer, std::uint64_t offset, std::size_t least) const;
 
   void write(ConstBytes bytes) const;
   void write_at(ConstBytes bytes, std::uint64_t offset) const;
+
+  /// Hands a pipe the memory itself, where Linux allows. The reader may look at it at any later time, so
+  /// these bytes must never be written again; unmapping them is fine.
+  void give_to_pipe(ConstBytes bytes) const;
+
+  /// Returns when the disk has the file.
+  void flush() const;
 
   /// Fewer, larger transfers for a pipe; nothing for other files.
   /// The pipes that are read side by side, `sharers` in all, divide an allowance.

@@ -11,6 +11,9 @@
 #include <atomic>
 #include <utility>
 
+#include "io/nameless_file.hpp"
+#include "io/unfinished.hpp"
+
 namespace vastsort {
 namespace {
 
@@ -37,8 +40,9 @@ void FileWriter::allow_mapping() {
 
 bool FileWriter::allocate(std::uint64_t end) {
   if (end <= allocated_) return true;
+  const FileChange change;
   // A failure is not an error yet: the size may be a guess, and write() will report a real shortage.
-  if (::fallocate(file_.descriptor(), 0, allocated_, end - allocated_) != 0) return false;
+  if (::fallocate(file_.descriptor(), 0, allocated_, end + overhang_ - allocated_) != 0) return false;
   allocated_ = end;
   return true;
 }
@@ -47,9 +51,12 @@ void FileWriter::warm_up(unsigned threads) {
   for (std::jthread& warmer : warmers_) warmer.request_stop();
   warmers_.clear();
   const std::uint64_t size = expected_.value_or(0);
-  if (threads == 0 || lead_ == 0 || size < segment_bytes || !allocate(size)) return;
-  const auto whole = std::make_shared<const FileMapping>(file_, 0, size);
-  const auto next = std::make_shared<std::atomic<std::uint64_t>>(0);
+  if (threads == 0 || lead_ == 0 || direct_memory_ || size < start_ + segment_bytes) return;
+  // Warming takes all of the output's space at once, and runs may need as much on the same disk.
+  if (free_space(file_.own_path()).value_or(0) <= 3 * (size - start_) || !allocate(size)) return;
+  const std::uint64_t first = start_ / huge_page * huge_page;
+  const auto whole = std::make_shared<const FileMapping>(file_, first, size - first);
+  const auto next = std::make_shared<std::atomic<std::uint64_t>>(first);
   for (unsigned i = 0; i < threads; ++i) {
     warmers_.emplace_back([=](const std::stop_token& stop) {
       for (std::uint64_t at = 0; !stop.stop_requested() && (at = next->fetch_add(huge_page)) < size;) {
@@ -74,8 +81,21 @@ Deferred FileWriter::through_mapping(ConstBytes bytes, std::uint64_t offset) {
   prepared_ = std::max(from, std::min({wanted, allocated_, mapping_->end()}));
   return [this, bytes, offset, mapping = mapping_, from, size = prepared_ - from] {
     if (size > 0) mapping->prepare(from, size);
+    const FileChange change;
     if (!mapping->write(bytes, offset)) file_.write_at(bytes, offset);
   };
+}
+
+bool FileWriter::start_direct_writer(std::uint64_t offset) {
+  if (!direct_memory_) return false;
+  File own = file_.reopen(O_WRONLY);
+  if (own.descriptor() < 0) {
+    direct_memory_.reset();
+    write_behind();
+    return false;
+  }
+  direct_ = std::make_unique<DirectWriter>(std::move(own), file_, offset, *direct_memory_);
+  return true;
 }
 
 Deferred FileWriter::append(ConstBytes bytes) {
@@ -87,9 +107,12 @@ Deferred FileWriter::append(ConstBytes bytes) {
     next_allocation_ = (end + lead_ + std::min(end, segment_bytes)) / huge_page * huge_page;
     allocate(std::max(end, std::min(next_allocation_, expected_.value_or(next_allocation_))));
   }
-  Deferred write = is_large && lead_ > 0 && end <= allocated_
-                       ? through_mapping(bytes, offset)
-                       : Deferred([this, bytes, offset] { file_.write_at(bytes, offset); });
+  if (direct_ || start_direct_writer(offset)) return direct_->append(bytes);
+  Deferred write = is_large && lead_ > 0 && end <= allocated_ ? through_mapping(bytes, offset)
+                                                              : Deferred([this, bytes, offset] {
+                                                                  const FileChange change;
+                                                                  file_.write_at(bytes, offset);
+                                                                });
 
   // A segment back, the writes in flight are over.
   if (!write_behind_ || end <= sent_to_disk_ + 2 * segment_bytes) return write;
@@ -101,11 +124,19 @@ Deferred FileWriter::append(ConstBytes bytes) {
 }
 
 void FileWriter::restart() {
-  position_ = next_allocation_ = sent_to_disk_ = 0;
+  position_ = sent_to_disk_ = start_;
+  next_allocation_ = 0;
   mapping_.reset();
+  direct_.reset();
+}
+
+void FileWriter::finish() {
+  if (direct_) direct_->finish();
+  direct_.reset();
 }
 
 void FileWriter::trim() {
+  finish();
   warm_up(0);
   mapping_.reset();
   if (TEMP_FAILURE_RETRY(::ftruncate(file_.descriptor(), position_)) != 0) file_.fail_to("write");

@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "io/direct_writer.hpp"
 #include "io/file_mapping.hpp"
 
 namespace vastsort {
@@ -14,17 +15,29 @@ namespace vastsort {
 /// that the file system has promised is mapped, which rules out SIGBUS.
 class FileWriter : public Sink {
  public:
-  /// The file must have no name, or one that nobody else uses: it may not shrink.
+  /// Nobody else may shrink the file.
   explicit FileWriter(const File& file) : file_(file) {}
 
   void expect(std::uint64_t bytes) { expected_ = bytes; }
   void allow_mapping();
 
+  /// As OutputFile::bypass_cache(). It overrides allow_mapping().
+  void bypass_cache(std::uint64_t memory) { direct_memory_ = memory; }
+
+  /// Allocates one byte too many, so that a file that is left unfinished does not look like whole records.
+  void overhang() { overhang_ = 1; }
+
+  /// Where the next byte goes.
+  std::uint64_t position() const { return position_; }
+
+  /// Where the space ends that the file has been given, or will need for the bytes so far.
+  std::uint64_t extent() const { return std::max(position_, allocated_); }
+
   /// The least size that the file will have.
   std::uint64_t needed() const { return std::max(position_, expected_.value_or(0)); }
 
   /// Leaves what precedes `offset` to other writers. Call it before append().
-  void skip_to(std::uint64_t offset) { position_ = allocated_ = sent_to_disk_ = offset; }
+  void skip_to(std::uint64_t offset) { start_ = position_ = allocated_ = sent_to_disk_ = offset; }
 
   /// Starts writing to the disk early, for a file that will be flushed.
   void write_behind() { write_behind_ = true; }
@@ -35,23 +48,31 @@ class FileWriter : public Sink {
   Deferred append(ConstBytes bytes) override;
   void restart();
 
-  /// Gives back the space beyond the last byte.
+  /// Waits for the writes in the background. Call it once the work of all appends has run.
+  void finish();
+
+  /// Finishes, and gives back the space beyond the last byte.
   void trim();
 
  private:
   bool allocate(std::uint64_t end);
+  bool start_direct_writer(std::uint64_t offset);
   Deferred through_mapping(ConstBytes bytes, std::uint64_t offset);
 
   const File& file_;
   std::optional<std::uint64_t> expected_;
   std::uint64_t lead_ = 0;  // How far ahead pages are prepared; zero if the file is not to be mapped.
   bool write_behind_ = false;
+  std::optional<std::uint64_t> direct_memory_;
+  std::uint64_t overhang_ = 0;
+  std::uint64_t start_ = 0;
   std::uint64_t position_ = 0;
   std::uint64_t allocated_ = 0;
   std::uint64_t next_allocation_ = 0;
   std::uint64_t prepared_ = 0;
   std::uint64_t sent_to_disk_ = 0;
   std::shared_ptr<FileMapping> mapping_;
+  std::unique_ptr<DirectWriter> direct_;
   std::vector<std::jthread> warmers_;
 };
 

@@ -4,27 +4,12 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include <array>
-#include <atomic>
 #include <cerrno>
 #include <random>
 
 #include "runtime/message.hpp"
 
 namespace vastsort {
-namespace {
-
-// The program has at most its output and one temporary file a thread in this state.
-std::array<std::atomic<const char*>, 64> hidden_names{};
-
-void swap_hidden_name(const char* from, const char* to) {
-  for (auto& slot : hidden_names) {
-    const char* expected = from;
-    if (slot.compare_exchange_strong(expected, to)) return;
-  }
-}
-
-}  // namespace
 
 NamelessFile::NamelessFile(const std::filesystem::path& directory, const std::string& name, mode_t mode)
     : directory_(directory), file_(-1, name) {
@@ -42,10 +27,8 @@ NamelessFile::NamelessFile(const std::filesystem::path& directory, const std::st
 
 NamelessFile::NamelessFile(const std::filesystem::path& shared, const std::string& name)
     : directory_(shared.parent_path()), file_(-1, name), hidden_name_(shared) {
-  const int descriptor = TEMP_FAILURE_RETRY(::open(shared.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
-  if (descriptor < 0) file_.fail_to("write");
-  file_ = File(descriptor, name);
-  swap_hidden_name(nullptr, hidden_name_.c_str());
+  open_hidden_name();
+  note_unfinished_name(hidden_name_.c_str());
 }
 
 NamelessFile::~NamelessFile() {
@@ -59,7 +42,7 @@ void NamelessFile::take_hidden_name(Create create) {
   std::random_device random;
   while (true) {
     hidden_name_ = directory_ / fmt::format(".vastsort-{:08x}{:08x}", random(), random());
-    swap_hidden_name(nullptr, hidden_name_.c_str());
+    note_unfinished_name(hidden_name_.c_str());
     if (create(hidden_name_.c_str())) return;
     const int error_number = errno;
     forget_hidden_name();
@@ -68,13 +51,30 @@ void NamelessFile::take_hidden_name(Create create) {
 }
 
 void NamelessFile::forget_hidden_name() {
-  swap_hidden_name(hidden_name_.c_str(), nullptr);
+  forget_unfinished_name(hidden_name_.c_str());
   hidden_name_.clear();
 }
 
 bool NamelessFile::link_to(const char* path) const {
-  const std::string self = fmt::format("/proc/self/fd/{}", file_.descriptor());
+  const std::string self = file_.own_path();
   return ::linkat(AT_FDCWD, self.c_str(), AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+void NamelessFile::open_hidden_name() {
+  const int descriptor = TEMP_FAILURE_RETRY(::open(hidden_name_.c_str(), O_WRONLY | O_NOFOLLOW | O_CLOEXEC));
+  if (descriptor < 0) file_.fail_to("write");
+  file_ = File(descriptor, file_.name());
+}
+
+void NamelessFile::close_for_now() {
+  share();
+  file_.close();
+}
+
+bool NamelessFile::open_again() {
+  if (file_.descriptor() >= 0) return false;
+  open_hidden_name();
+  return true;
 }
 
 File NamelessFile::release() && {
@@ -100,7 +100,7 @@ bool NamelessFile::name_if_free(const std::filesystem::path& path) {
 void NamelessFile::replace(const std::filesystem::path& path) {
   if (hidden_name_.empty()) {
     share();  // linkat cannot replace.
-  } else {
+  } else if (file_.descriptor() >= 0) {
     // Network file systems, which lack O_TMPFILE, report a failed write when a descriptor is closed.
     File duplicate(::fcntl(file_.descriptor(), F_DUPFD_CLOEXEC, 0), file_.name());
     if (duplicate.descriptor() < 0) file_.fail_to("write");
@@ -108,12 +108,6 @@ void NamelessFile::replace(const std::filesystem::path& path) {
   }
   if (::rename(hidden_name_.c_str(), path.c_str()) != 0) file_.fail_to("replace");
   forget_hidden_name();
-}
-
-void remove_unfinished_outputs() noexcept {
-  for (auto& slot : hidden_names) {
-    if (const char* name = slot.load()) ::unlink(name);
-  }
 }
 
 std::optional<std::uint64_t> free_space(const std::filesystem::path& path) {

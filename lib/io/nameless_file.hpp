@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "io/file.hpp"
+#include "io/unfinished.hpp"
 
 namespace vastsort {
 
@@ -21,6 +22,13 @@ class NamelessFile {
   ~NamelessFile();
 
   const File& file() const { return file_; }
+  const std::filesystem::path& directory() const { return directory_; }
+
+  /// Saves a descriptor, at the price of a hidden name. It can still be named.
+  void close_for_now();
+
+  /// Undoes close_for_now(). False if it was open.
+  bool open_again();
 
   /// For a file that will never have a name.
   File release() &&;
@@ -37,6 +45,7 @@ class NamelessFile {
  private:
   template <class Create>
   void take_hidden_name(Create create);
+  void open_hidden_name();
   void forget_hidden_name();
   bool link_to(const char* path) const;
 
@@ -44,9 +53,6 @@ class NamelessFile {
   File file_;
   std::string hidden_name_;
 };
-
-/// Removes the hidden names of all nameless files. For signal handlers: it is async-signal-safe.
-void remove_unfinished_outputs() noexcept;
 
 /// What the caller may still write to the file system that holds `path`, if the file system says.
 std::optional<std::uint64_t> free_space(const std::filesystem::path& path);

@@ -11,6 +11,8 @@
 
 namespace vastsort {
 
+/// With buffers, an append may do the work of earlier ones, and may report their errors. So the bytes of work
+/// that will never run must stay valid until the last append, or until restart().
 class OutputFile : public Sink {
  public:
   /// Says how many bytes will come in all, so that a full disk is found now.
@@ -19,14 +21,21 @@ class OutputFile : public Sink {
   /// Lets many threads write side by side, at a few MiB of resident memory each.
   virtual void allow_mapping() {}
 
+  /// Has a file written round the page cache, in the background, through buffers of `memory` in all. Call it
+  /// before the first append.
+  virtual void bypass_cache(std::uint64_t /*memory*/) {}
+
+  /// Lets a pipe be filled in the background, through buffers of `memory` in all.
+  virtual void allow_buffers(std::uint64_t /*memory*/) {}
+
   /// Has so many threads make the expected bytes cheap to write, in the background. Zero stops them.
   virtual void warm_up(unsigned /*threads*/) {}
 
-  /// Whether overwrite_start() works.
+  /// Whether overwrite_start() works. Call that only once the work of all appends has run.
   virtual bool is_seekable() const { return false; }
   virtual void overwrite_start(ConstBytes bytes) = 0;
 
-  /// The same bytes are about to be appended again from the first.
+  /// The same bytes are about to be appended again from the first. No earlier work may run any more.
   virtual void restart() = 0;
 
   /// Leaves all writing to whoever opens the returned draft. Empty unless the output is a regular file.

@@ -7,20 +7,31 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cassert>
 #include <cerrno>
 #include <cstdlib>
 #include <set>
 
 #include "io/nameless_file.hpp"
+#include "io/staged_file.hpp"
 #include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {
 
-/// Extents take whole blocks, since only those can be given back.
-std::uint64_t whole_blocks(std::uint64_t bytes) {
-  constexpr std::uint64_t block = 4096;
-  return (bytes + block - 1) / block * block;
+/// The share of bypass_cache()'s memory that finished reads may leave for later ones.
+constexpr std::uint64_t idle_read_share = 4;
+
+/// A read of a long extent takes no more memory than this beside its destination.
+constexpr std::size_t longest_copied_read = 1 << 20;
+
+template <class Work>
+void advise_another_disk(const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    fail("{}; name another disk with -T", error.what());
+  }
 }
 
 bool is_writable_directory(const std::string& path) {
@@ -52,15 +63,23 @@ File create_in(const std::string& directory) {
 
 TempSpace::TempSpace(std::vector<std::string> directories, std::filesystem::path output_directory,
                      std::size_t most_files)
-    : directories_(std::move(directories)), output_directory_(std::move(output_directory)) {
+    : directories_(std::move(directories)),
+      output_directory_(std::move(output_directory)),
+      holes_(std::bind_front(&TempSpace::punch, this)) {
   for (const std::string& directory : directories_) {
     if (!directory.empty() && is_writable_directory(directory)) continue;
     const int error_number = directory.empty() ? ENOENT : errno;
     throw FileError("cannot use the temporary directory (-T) " + quote(directory), error_number);
   }
   const std::size_t count = std::max<std::size_t>(directories_.size(), 1);
-  files_per_directory_ = std::max<std::size_t>(most_files / count, 1);
-  slots_.resize(count * files_per_directory_);
+  slots_per_directory_ = std::max<std::size_t>(most_files / count, 1) + 1;
+  slots_.resize(count * slots_per_directory_);
+}
+
+TempSpace::~TempSpace() = default;
+
+const File& TempSpace::Slot::file() const {
+  return staged ? staged->file() : cached;
 }
 
 void TempSpace::choose_directories() {
@@ -90,29 +109,56 @@ void TempSpace::require(std::uint64_t bytes) {
        directory_names(), bytes, room);
 }
 
-Extent TempSpace::write_to(std::size_t directory, ConstBytes bytes) {
+void TempSpace::bypass_cache(std::uint64_t memory) {
+  const std::lock_guard lock(choice_);
+  if (bypasses_cache_) return;
+  read_buffers_.emplace(memory / idle_read_share);
+  staging_memory_ = memory - memory / idle_read_share;
+  bypasses_cache_ = true;
+}
+
+Extent TempSpace::write_cached(std::size_t directory, ConstBytes bytes) {
   // A file takes one write at a time, so each thread keeps to its own.
   const auto thread = static_cast<std::size_t>(std::max(tbb::this_task_arena::current_thread_index(), 0));
-  const std::size_t number = directory * files_per_directory_ + thread % files_per_directory_;
+  const std::size_t number = directory * slots_per_directory_ + thread % (slots_per_directory_ - 1);
   Slot& slot = slots_[number];
   {
     const std::lock_guard lock(slot.creation);
-    if (slot.file.descriptor() < 0) {
-      slot.file = create_in(directories_[directory]);
-      // What follows an extent in its file belongs to another part of the run; prefetch() knows better.
-      ::posix_fadvise(slot.file.descriptor(), 0, 0, POSIX_FADV_RANDOM);
+    if (slot.cached.descriptor() < 0) {
+      slot.cached = create_in(directories_[directory]);
+      // What follows an extent in its file belongs to another part of the run; fetch() knows better.
+      ::posix_fadvise(slot.cached.descriptor(), 0, 0, POSIX_FADV_RANDOM);
     }
   }
-  const Extent extent{slot.end.fetch_add(whole_blocks(bytes.size())),
+  // Extents take whole blocks, since only those can be given back.
+  const Extent extent{slot.cached_end.fetch_add(block_ceiling(bytes.size())),
                       static_cast<std::uint32_t>(bytes.size()), static_cast<std::uint32_t>(number)};
   try {
-    slot.file.write_at(bytes, extent.offset);
+    slot.cached.write_at(bytes, extent.offset);
   } catch (const FileError&) {
-    give_back(extent);
+    punch(extent.file, extent.offset, block_ceiling(extent.size));
     throw;
   }
-  bytes_written_ += bytes.size();
   return extent;
+}
+
+std::size_t TempSpace::staged_slot(std::size_t directory) const {
+  return (directory + 1) * slots_per_directory_ - 1;
+}
+
+Extent TempSpace::write_staged(std::size_t directory, ConstBytes bytes) {
+  const std::size_t number = staged_slot(directory);
+  Slot& slot = slots_[number];
+  {
+    const std::lock_guard lock(slot.creation);
+    if (!slot.staged) {
+      slot.staged = std::make_unique<StagedFile>(
+          create_in(directories_[directory]), staging_memory_ / directories_.size(), directories_.size() > 1);
+      ::posix_fadvise(slot.file().descriptor(), 0, 0, POSIX_FADV_RANDOM);
+    }
+  }
+  return {slot.staged->write(bytes), static_cast<std::uint32_t>(bytes.size()),
+          static_cast<std::uint32_t>(number)};
 }
 
 std::uint64_t TempSpace::bytes_taken() {
@@ -120,43 +166,107 @@ std::uint64_t TempSpace::bytes_taken() {
   for (Slot& slot : slots_) {
     const std::lock_guard lock(slot.creation);
     struct stat status {};
-    if (::fstat(slot.file.descriptor(), &status) == 0) bytes += status.st_blocks * std::uint64_t{512};
+    if (::fstat(slot.file().descriptor(), &status) == 0) bytes += status.st_blocks * std::uint64_t{512};
   }
   return bytes;
 }
 
+/// Directories take turns, but a slow disk must not hold a fast one up.
+std::size_t TempSpace::next_directory() {
+  const std::size_t count = directories_.size();
+  const std::size_t turn = ++next_directory_;
+  for (std::size_t passed = 0; bypasses_cache_ && count > 1 && passed < count; ++passed) {
+    const std::size_t directory = (turn + passed) % count;
+    Slot& slot = slots_[staged_slot(directory)];
+    const std::lock_guard lock(slot.creation);
+    if (!slot.staged || !slot.staged->is_backed_up()) return directory;
+  }
+  return turn % count;
+}
+
 Extent TempSpace::write(ConstBytes bytes) {
   choose_directories();
-  const std::size_t first = next_directory_++;
+  const std::size_t count = directories_.size();
+  const std::size_t first = next_directory();
   for (std::size_t tried = 1;; ++tried) {
+    const std::size_t directory = (first + tried - 1) % count;
     try {
-      return write_to((first + tried) % directories_.size(), bytes);
+      const Extent extent = bypasses_cache_ ? write_staged(directory, bytes) : write_cached(directory, bytes);
+      bytes_written_ += bytes.size();
+      bytes_in_use_ += bytes.size();
+      return extent;
     } catch (const FileError& error) {
-      if (tried < directories_.size()) continue;
+      // A full disk gets a second turn, once the space that was held back is free.
+      const bool is_full = error.error_number == ENOSPC || error.error_number == EDQUOT;
+      if (tried == count && is_full) holes_.flush();
+      if (tried < (is_full ? 2 * count : count)) continue;
       const std::uint64_t needed = std::max(required_, bytes_taken() + bytes.size());
       fail("cannot write temporary files in {}: {}; at least {} bytes are needed; name another disk with -T",
            directory_names(), std::generic_category().message(error.error_number), needed);
+    } catch (const Error&) {
+      advise_another_disk([] { throw; });
     }
   }
 }
 
 void TempSpace::read(Extent extent, std::byte* to) const {
+  const Slot& slot = slots_[extent.file];
+  advise_another_disk([&] {
+    if (!slot.staged) return slot.cached.read_at({to, extent.size}, extent.offset);
+    for (std::size_t done = 0; done < extent.size;) {
+      const std::size_t skipped = (extent.offset + done) % disk_block;
+      const std::size_t end = std::min(skipped + (extent.size - done), longest_copied_read);
+      const BufferPool::Lease memory = read_buffers_->take(end);
+      slot.staged->read_at({memory.get(), block_ceiling(end)}, block_floor(extent.offset + done), end);
+      copy_bytes({memory.get() + skipped, end - skipped}, to + done);
+      done += end - skipped;
+    }
+  });
+}
+
+Fetch TempSpace::fetch(Extent extent) const {
+  Fetch fetch;
+  fetch.space_ = this;
+  fetch.extent_ = extent;
+  if (!bypasses_cache_ || extent.size == 0) return fetch;
+  const Slot& slot = slots_[extent.file];
+  if (!slot.staged) {
+    ::posix_fadvise(slot.cached.descriptor(), extent.offset, extent.size, POSIX_FADV_WILLNEED);
+    return fetch;
+  }
+  const std::size_t end = extent.offset % disk_block + extent.size;
+  fetch.memory_ = read_buffers_->take(end);
+  fetch.arrival_ = slot.staged->start_reading([&file = *slot.staged, wanted = std::weak_ptr(fetch.memory_),
+                                               offset = block_floor(extent.offset), end] {
+    if (const auto memory = wanted.lock()) file.read_at({memory.get(), block_ceiling(end)}, offset, end);
+  });
+  return fetch;
+}
+
+ConstBytes Fetch::wait(Bytes room) {
+  assert(space_ != nullptr && (has_memory() || room.size() >= extent_.size));
+  if (!has_memory()) {
+    space_->read(extent_, room.data());
+    return room.first(extent_.size);
+  }
+  advise_another_disk([&] { arrival_.get(); });
+  return {memory_.get() + extent_.offset % disk_block, extent_.size};
+}
+
+void TempSpace::give_back(Extent extent) const noexcept {
   try {
-    slots_[extent.file].file.read_at({to, extent.size}, extent.offset);
-  } catch (const Error& error) {
-    fail("{}; name another disk with -T", error.what());
+    if (extent.size > 0) holes_.add(extent, bytes_in_use_ -= extent.size);
+  } catch (const std::exception&) {
+    // The space comes back when the job ends. A lost write is reported to whoever reads or writes next.
+    return;
   }
 }
 
-void TempSpace::prefetch(Extent extent) const {
-  if (bytes_written_ <= cached_bytes_) return;
-  ::posix_fadvise(slots_[extent.file].file.descriptor(), extent.offset, extent.size, POSIX_FADV_WILLNEED);
-}
-
-void TempSpace::give_back(Extent extent) const {
+void TempSpace::punch(std::uint32_t file, std::uint64_t offset, std::uint64_t size) const {
+  const Slot& slot = slots_[file];
+  if (slot.staged) slot.staged->settle(offset, size);
   // Where the file system cannot do this, the space comes back when the job ends.
-  ::fallocate(slots_[extent.file].file.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-              extent.offset, whole_blocks(extent.size));
+  ::fallocate(slot.file().descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, size);
 }
 
 }  // namespace vastsort

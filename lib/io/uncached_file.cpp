@@ -52,7 +52,7 @@ void UncachedFile::drop_from_cache(std::uint64_t offset, std::size_t size) const
 }
 
 void UncachedFile::read_at(Bytes blocks, std::uint64_t offset, std::size_t least) const {
-  const auto read = [&] { file_.read_at(blocks, offset, least); };
+  const auto read = [&] { file_.read_least_at(blocks, offset, least); };
   if (try_direct(read)) return;
   read();
   drop_from_cache(offset, blocks.size());

@@ -21,6 +21,8 @@ constexpr std::uint64_t block_ceiling(std::uint64_t bytes) {
 /// How to cut `memory` into buffers for direct transfers. Each has one block or more.
 struct TransferBuffers {
   explicit TransferBuffers(std::uint64_t memory);
+  TransferBuffers(std::size_t bytes, std::size_t count) : bytes(bytes), count(count) {}
+
   std::size_t bytes;
   std::size_t count;
 };
