@@ -21,6 +21,7 @@ void BlockList::start_over() {
   blocks_.clear();
   records_ = weight_ = 0;
   memory_.start_over();
+  has_stale_pages_ = true;
 }
 
 /// Empty if the chunk is full.
@@ -34,8 +35,6 @@ Bytes BlockList::room_for_claim(const Source& source, std::size_t slot, std::uin
   const std::uint64_t capacity = left_after(memory_.capacity(), for_heavy_record);
   const std::uint64_t promised = (claims_in_flight_ + 1) * slice_weight_;
   if (memory_.used() > 0 && memory_.used() + promised > capacity) return {};
-  // An earlier chunk may have touched the pages that the heavy record needs.
-  if (for_heavy_record > 0 && memory_.used() == 0) memory_.discard_beyond(std::max(capacity, promised));
   return context_.scratch(slot).reading_room().first(slice_weight_);
 }
 
@@ -45,10 +44,12 @@ bool BlockList::read(Source& source, std::uint64_t most_claims, const Partitione
   std::vector<std::vector<ChunkBlock>> placed(slots);
   std::uint64_t claims = 0;
   bool is_full = false;
-  claims_in_flight_ = 0;
+  bool must_discard = false;
 
   const auto room = [&](std::size_t slot, std::uint64_t weight_before) {
-    if (claims++ >= most_claims) return Bytes();
+    // Pages that an earlier chunk has touched must make way for a heavy record, while no thread writes.
+    must_discard = has_stale_pages_ && source.unfinished_weight() > 0;
+    if (must_discard || claims++ >= most_claims) return Bytes();
     const Bytes bytes = room_for_claim(source, slot, weight_before, partitioner != nullptr);
     is_full = bytes.empty();
     ++claims_in_flight_;
@@ -68,7 +69,12 @@ bool BlockList::read(Source& source, std::uint64_t most_claims, const Partitione
     context_.job.advance(batch.input_bytes);
   };
   const std::uint64_t weight_before = weight_;
-  scan(source, slots, {room, place, keep_all});
+  do {
+    if (must_discard) memory_.discard_beyond(memory_.used());
+    has_stale_pages_ = has_stale_pages_ && !must_discard;
+    claims_in_flight_ = 0;
+    scan(source, slots, {room, place, keep_all});
+  } while (must_discard);
   if (order_.stride() != 0) memory_.take(weight_ - weight_before);
   return !is_full;
 }
@@ -122,7 +128,8 @@ void BlockList::keep(ChunkBlock block) {
   ChunkBlock& last = blocks_.back();
   last.is_sorted =
       last.is_sorted && block.is_sorted && order_.compare(last.records.back(), block.records.front()) <= 0;
-  last.records = Records({last.records.data(), last.records.weight() + block.records.weight()}, order_.stride());
+  last.records =
+      Records({last.records.data(), last.records.weight() + block.records.weight()}, order_.stride());
 }
 
 void BlockList::partition(const Partitioner& partitioner) {

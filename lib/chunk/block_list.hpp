@@ -18,7 +18,8 @@ class BlockList {
   std::uint64_t weight() const { return weight_; }
 
   /// Makes up to `most_claims` claims, while the memory lasts. With a partitioner, the blocks get their
-  /// buckets. Without one, they stay as they came, unless reversal sorts them. Returns false if the memory is full.
+  /// buckets. Without one, they stay as they came, unless reversal sorts them. Returns false if the memory is
+  /// full.
   bool read(Source& source, std::uint64_t most_claims, const Partitioner* partitioner);
 
   /// Divides all the blocks anew.
@@ -44,6 +45,7 @@ class BlockList {
   std::vector<ChunkBlock> blocks_;
   std::uint64_t records_ = 0;
   std::uint64_t weight_ = 0;
+  bool has_stale_pages_ = false;
   std::atomic<std::size_t> claims_in_flight_ = 0;
 };
 

@@ -13,7 +13,8 @@ void overwrite(const Records& place, const Records& records) {
   copy_bytes(records.bytes(), RecordBuffer::editable(place.bytes()).data());
   if (place.stride() != 0) return;
   auto* offsets = const_cast<std::uint32_t*>(place.offsets());
-  for (std::size_t i = 1; i < place.count(); ++i) offsets[i] = offsets[0] + (records.offsets()[i] - records.offsets()[0]);
+  for (std::size_t i = 1; i < place.count(); ++i)
+    offsets[i] = offsets[0] + (records.offsets()[i] - records.offsets()[0]);
 }
 
 void add_weights_before(const ChunkBlock& block, std::span<std::uint64_t> totals) {
@@ -99,7 +100,8 @@ SliceStream Buckets::slices() const {
       const bool is_one_key = next == first + 1 && partitioner_.holds_one_key(first);
       return {[this, first, end = next, is_one_key](std::size_t slot) {
         Scratch& scratch = context_.scratch(slot);
-        return is_one_key ? join_slice(pieces(first, end), scratch) : sort_slice(order_, pieces(first, end), scratch);
+        return is_one_key ? join_slice(pieces(first, end), scratch)
+                          : sort_slice(order_, pieces(first, end), scratch);
       }};
     }
   };

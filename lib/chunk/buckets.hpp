@@ -27,8 +27,8 @@ class Buckets {
   /// Of those that outgrow a slice, other than by one frequent key, which no sample would divide.
   std::uint64_t weight_of_large_buckets() const;
 
-  /// Such a bucket is merged from sorted pieces, which takes no more memory. Call this before slices(), here or
-  /// on buckets that have these blocks among theirs.
+  /// Such a bucket is merged from sorted pieces, which takes no more memory. Call this before slices(), here
+  /// or on buckets that have these blocks among theirs.
   void sort_pieces_of_large_buckets() const;
 
   /// A slice is one or a few buckets, gathered from all blocks. It must outlive them.

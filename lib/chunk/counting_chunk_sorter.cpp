@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "chunk/chunk_sorter.hpp"
-#include "record/atom_loops.hpp"
 #include "merge/merger.hpp"
+#include "record/atom_loops.hpp"
 #include "record/scan.hpp"
 
 namespace vastsort {
@@ -20,13 +20,15 @@ class CountingChunkSorter : public ChunkSorter {
       : context_(context), size_(context.workload.record_weight), records_(size_ << 8 * size_) {
     std::vector<std::uint32_t> codes(records_.size() / size_);
     std::iota(codes.begin(), codes.end(), 0);
-    decode_bare(static_cast<const KeyOrder&>(*context.forms.record_order), codes.data(), codes.size(), records_.data());
+    decode_bare(static_cast<const KeyOrder&>(*context.forms.record_order), codes.data(), codes.size(),
+                records_.data());
   }
 
   std::uint64_t load(Source& source) override {
     constexpr std::size_t table_bytes = pair_values * sizeof(std::uint64_t);
     const Plan& plan = context_.plan;
-    std::vector<std::vector<std::uint64_t>> tables(std::min(plan.slots, memory_for_merge(context_.job.budget()) / table_bytes));
+    std::vector<std::vector<std::uint64_t>> tables(
+        std::min(plan.slots, memory_for_merge(context_.job.budget()) / table_bytes));
     std::vector<std::uint64_t> counts(records_.size() / size_);
     const auto buffer = [&](std::size_t slot, std::uint64_t) {
       return context_.scratch(slot).reading_room().first(plan.slice_records * size_);
@@ -61,7 +63,8 @@ class CountingChunkSorter : public ChunkSorter {
     return [this, next = std::uint64_t{0}]() mutable -> Slice {
       const std::uint64_t end = std::min(next + context_.plan.slice_records, ends_.back());
       if (next == end) return {};
-      return {[this, first = std::exchange(next, end), end](std::size_t slot) { return fill(slot, first, end); }};
+      return {
+          [this, first = std::exchange(next, end), end](std::size_t slot) { return fill(slot, first, end); }};
     };
   }
 

@@ -28,7 +28,8 @@ class CpuChunkSorter final : public ChunkSorter {
   }
 
   SliceStream slices() override {
-    return arrangement_ == Arrangement::buckets ? buckets_.value().slices() : slices_without_buckets(list_.blocks());
+    return arrangement_ == Arrangement::buckets ? buckets_.value().slices()
+                                                : slices_without_buckets(list_.blocks());
   }
 
   /// A chunk that has taken all the memory goes in portions, each of which makes room for the next one's run.
@@ -38,9 +39,11 @@ class CpuChunkSorter final : public ChunkSorter {
     for (std::span left = list_.blocks(); !left.empty();) {
       const std::span portion = first_portion(left);
       left = left.subspan(portion.size());
-      write_run(partitioner_ ? Buckets(context_, *partitioner_, portion).slices() : slices_without_buckets(portion));
+      write_run(partitioner_ ? Buckets(context_, *partitioner_, portion).slices()
+                             : slices_without_buckets(portion));
       std::uint64_t needed_from = memory.capacity();
-      for (const ChunkBlock& block : left) needed_from = std::min(needed_from, memory.offset_of(block.records));
+      for (const ChunkBlock& block : left)
+        needed_from = std::min(needed_from, memory.offset_of(block.records));
       memory.give_back_until(needed_from);
     }
   }
@@ -90,7 +93,8 @@ class CpuChunkSorter final : public ChunkSorter {
   /// That of the whole chunk, going by the blocks so far.
   std::uint64_t expected_weight() const {
     const ChunkMemory& memory = list_.memory();
-    const double chunks_per_block = static_cast<double>(memory.capacity()) / static_cast<double>(memory.used());
+    const double chunks_per_block =
+        static_cast<double>(memory.capacity()) / static_cast<double>(memory.used());
     const auto when_full = static_cast<std::uint64_t>(chunks_per_block * static_cast<double>(list_.weight()));
     return std::min(when_full, context_.workload.weight.value_or(when_full));
   }
@@ -117,7 +121,8 @@ class CpuChunkSorter final : public ChunkSorter {
   }
 
   Arrangement arrange() {
-    if (!partitioner_ && (list_.blocks().size() <= 1 || blocks_form_a_chain())) return Arrangement::whole_blocks;
+    if (!partitioner_ && (list_.blocks().size() <= 1 || blocks_form_a_chain()))
+      return Arrangement::whole_blocks;
     if (partitioner_) {
       const Buckets& early = buckets_.emplace(context_, *partitioner_, list_.blocks());
       if (early.weight_of_large_buckets() > early.weight() / 4) {
@@ -152,7 +157,9 @@ class CpuChunkSorter final : public ChunkSorter {
     for (const ChunkBlock& block : blocks) pieces.push_back(block.records);
     if (std::ranges::all_of(blocks, &ChunkBlock::is_sorted)) return merged_slices(context_, order_, pieces);
     assert(pieces.size() == 1);
-    const auto sort = [this, pieces](std::size_t slot) { return sort_slice(order_, pieces, context_.scratch(slot)); };
+    const auto sort = [this, pieces](std::size_t slot) {
+      return sort_slice(order_, pieces, context_.scratch(slot));
+    };
     return [only = Slice{sort}]() mutable { return std::exchange(only, {}); };
   }
 

@@ -18,7 +18,8 @@ DeviceRequest request_for(const SortContext& context) {
   const DeviceChoice& choice = context.job.device();
   const Workload& load = context.workload;
   const Plan& plan = context.plan;
-  const std::uint64_t weight = load.weight.value_or(std::max(plan.first_chunk_bytes, tuning::least_device_chunk_of_a_pipe));
+  const std::uint64_t weight =
+      load.weight.value_or(std::max(plan.first_chunk_bytes, tuning::least_device_chunk_of_a_pipe));
   return {.device = choice.is_named() ? choice.name : "gpu",
           .algorithm = options.algorithm,
           .device_memory = options.device_memory,
@@ -38,7 +39,8 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
         plan_(context.plan),
         size_(context.workload.record_weight),
         streams_(streams),
-        device_(open_device_sorter(request_for(context), static_cast<const KeyOrder&>(*context.forms.record_order))),
+        device_(open_device_sorter(request_for(context),
+                                   static_cast<const KeyOrder&>(*context.forms.record_order))),
         reservation_(context.job.budget().reserve(device_->host_bytes())) {}
 
   bool holds_all() const override { return context_.workload.fits_in(device_->capacity() * size_); }
@@ -85,7 +87,8 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
       in_flight[slot].make(slot);
       context_.job.advance(0);
     };
-    run_pipeline(in_flight.size(), [&](std::size_t slot) { return static_cast<bool>(in_flight[slot] = next()); },
+    run_pipeline(in_flight.size(),
+                 [&](std::size_t slot) { return static_cast<bool>(in_flight[slot] = next()); },
                  {parallel_step(download)});
   }
 

@@ -52,8 +52,8 @@ class Merger {
  public:
   Merger(SortContext& context, std::span<SortedSequence* const> sequences, Reading reading)
       : context_(context), order_(*context.forms.group_order) {
-    const MergeShare share =
-        merge_share(context.plan, order_.least_weight(), memory_for_merge(context.job.budget()), sequences.size());
+    const MergeShare share = merge_share(context.plan, order_.least_weight(),
+                                         memory_for_merge(context.job.budget()), sequences.size());
     std::size_t buffered = 0;
     for (SortedSequence* sequence : sequences) {
       inputs_.push_back({sequence->open(reading, share.ahead_bytes), sequence->input_name()});
@@ -136,8 +136,8 @@ class Merger {
     const bool falls_at_seam =
         input.records_checked > 0 && order_.compare(bytes_of(input.last_checked), records.front()) > 0;
     if (falls_at_seam || fill.sorted_records < records.count()) {
-      fail("{} is not sorted: record {} is out of order; sort it first, or leave out -m", input.untrusted_name,
-           input.records_checked + (falls_at_seam ? 0 : fill.sorted_records) + 1);
+      fail("{} is not sorted: record {} is out of order; sort it first, or leave out -m",
+           input.untrusted_name, input.records_checked + (falls_at_seam ? 0 : fill.sorted_records) + 1);
     }
     input.records_checked += records.count();
     input.last_checked = text_of(records.back());
@@ -153,7 +153,8 @@ class Merger {
     steps.push_back(parallel_step([&](std::size_t slot) { finish_fill(fills[slot]); }));
     steps.push_back(ordered_step([&](std::size_t slot) { require_sorted(fills[slot]); }));
     std::size_t next = 0;
-    run_pipeline(fills.size(), [&](std::size_t slot) { return start_fill(next, fills[slot]); }, steps);
+    run_pipeline(
+        fills.size(), [&](std::size_t slot) { return start_fill(next, fills[slot]); }, steps);
     for (MergeInput& input : inputs_) {
       if (std::exchange(input.gave_no_claim, false)) input.ended = input.source->at_end();
       input.recycle_batches();

@@ -58,6 +58,10 @@ class ChunkSorter final : public DeviceSorter {
   Bytes slot(std::size_t slot) override { return ring_->slot(slot); }
   std::uint64_t capacity() const override { return capacity_; }
 
+  std::uint64_t host_bytes() const override {
+    return device_->traits().shares_host_memory ? bytes_for(capacity_) : 0;
+  }
+
   void upload(std::size_t slot, std::uint64_t first, std::size_t count) override {
     const Bytes records = ring_->slot(slot, count * record_size_);
     device_->write(records_.get(), first * record_size_, records, "upload",

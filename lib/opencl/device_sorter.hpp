@@ -63,6 +63,9 @@ class DeviceSorter : public DeviceSession {
   /// In records; at least one.
   virtual std::uint64_t capacity() const = 0;
 
+  /// What its chunk takes of the host's memory: nothing, if the device has its own.
+  virtual std::uint64_t host_bytes() const = 0;
+
   // Both move records [first, first + count) from or to the start of a slot, and block until that is done.
   virtual void upload(std::size_t slot, std::uint64_t first, std::size_t count) = 0;
   virtual void download(std::size_t slot, std::uint64_t first, std::size_t count) = 0;

@@ -101,6 +101,13 @@ fs::path default_cache_folder() {
   return {};
 }
 
+bool cache_has_lasted(const fs::path& cache_folder) {
+  std::error_code ignored;
+  // The folder itself is the mark.
+  return !cache_folder.empty() && !fs::create_directories(cache_folder, ignored) &&
+         fs::is_directory(cache_folder, ignored);
+}
+
 ProgramHandle build_program(cl_context context, cl_device_id device, const std::string& source,
                             const std::string& options, const fs::path& cache_folder) {
   const SignalGuard guard;

@@ -11,6 +11,9 @@ namespace vastsort::opencl {
 /// vastsort in $XDG_CACHE_HOME or ~/.cache; empty if neither is known.
 std::filesystem::path default_cache_folder();
 
+/// Whether an earlier job has made the folder. If not, this one makes it for the next.
+bool cache_has_lasted(const std::filesystem::path& cache_folder);
+
 /// An empty `cache_folder` means no cache. One that is damaged or cannot be written only costs time.
 /// A failure to build reports the compiler's log.
 ProgramHandle build_program(cl_context context, cl_device_id device, const std::string& source,

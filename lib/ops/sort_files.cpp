@@ -1,19 +1,18 @@
-#include "chunk/device_choice.hpp"
+#include "ops/input_resources.hpp"
 #include "ops/operation.hpp"
 #include "sort/sort_job.hpp"
+#include "sort/sorted_output.hpp"
 
 namespace vastsort {
 namespace {
 
-void merge_files(Job& job, InputSet& inputs, const Shape& shape, std::size_t line_size, OutputFile& output,
-                 const std::function<void(ExternalSort&)>& write) {
-  require_named_device(job);
-  Workspace workspace(job, shape, demand_of(job, shape, inputs.open_all()->records(), line_size));
-  if (workspace.plan.map_output) output.allow_mapping();
-  ExternalSort sort(workspace);
-  sort.read_sorted(inputs);
-  write(sort);
-  job.stats().records = sort.records_read();
+SortRequest request_to_sort(InputSet& inputs, const RecordForms& forms, const OutputFormat& format,
+                            OutputFile& output) {
+  const SourceSize size = inputs.total_size();
+  const auto open = [&inputs, size](std::uint64_t first) {
+    return first == 0 ? inputs.open_all() : inputs.open_range(first, size.records.value() - first);
+  };
+  return {forms, size, open, inputs.is_rereadable() && size.records, format.longest_line, &output};
 }
 
 }  // namespace
@@ -24,23 +23,20 @@ Stats sort_files(const std::vector<std::string>& input_paths, const std::string&
   if (options.index) keep_report_off_inputs("--index", input_paths, output_path);
   Job job(options, output_path);
   job.run([&] {
-    InputSet inputs(input_paths, options, job.spool_maker());
+    InputSet inputs(input_paths, options, input_resources(job));
     inputs.expect_output(output_path);
     const OutputFormat format = output_format(inputs.format(), options, output_path);
-    const Shape shape(inputs.format().layout, options);
+    const RecordForms forms(inputs.format(), options);
     const auto output = open_output(output_path, !format.text, options.sync);
-    announce(*output, format, shape.output_size(), records_kept(shape, inputs.open_all()->records()));
+    announce(*output, format, forms.output_size(), forms.records_kept(inputs.total_size().records));
 
     const auto write = [&](ExternalSort& sort) {
-      job.stats().output_records = write_with_header(sort, *output, format, shape.output_size());
+      job.stats().output_records = write_with_header(sort, *output, format);
     };
-    if (options.merge) {
-      merge_files(job, inputs, shape, format.longest_line, *output, write);
-    } else {
-      const auto open = [&] { return inputs.open_all(); };
-      job.stats().records =
-          run_sort(job, {shape, open, inputs.is_rereadable(), format.longest_line, output.get()}, write);
-    }
+    const std::uint64_t records = options.merge
+                                      ? run_merge(job, inputs, forms, format.longest_line, *output, write)
+                                      : run_sort(job, request_to_sort(inputs, forms, format, *output), write);
+    job.stats().records = records;
     job.begin_phase("finish", std::nullopt);
     output->prepare();
     inputs.require_unchanged();

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "chunk/device_choice.hpp"
+#include "chunk/device_chunk_sorter.hpp"
 #include "ops/operation.hpp"
 #include "ops/permute/positions.hpp"
 #include "runtime/message.hpp"
@@ -33,35 +33,35 @@ Layout layout_of(ConstBytes records, const Options& options, std::string_view ca
   return layout;
 }
 
-void sort_span(Job& job, const Shape& shape, ConstBytes records,
-               const std::function<void(ExternalSort&)>& write) {
-  const auto open = [&] { return std::make_unique<MemorySource>(records, shape.input_size); };
-  job.stats().records = job.run([&] { return run_sort(job, {shape, open, true}, write); });
+void sort_span(Job& job, const RecordForms& forms, ConstBytes records, const WriteSorted& write) {
+  const Records all(records, forms.input_size);
+  const auto open = [&](std::uint64_t first) { return std::make_unique<MemorySource>(all.after(first)); };
+  const SortRequest request{forms, MemorySource(all).size(), open, true};
+  job.stats().records = job.run([&] { return run_sort(job, request, write); });
 }
 
 }  // namespace
 
 Stats sort(Bytes records, const Options& options) {
-  const Shape shape(layout_of(records, options, "sort"), options);
+  const RecordForms forms(layout_of(records, options, "sort"), options);
   Job job(options, "-");
-  sort_span(job, shape, records, [&](ExternalSort& sort) {
+  sort_span(job, forms, records, [&](ExternalSort& sort) {
     const OutputFormat raw;
     std::uint64_t& written = job.stats().output_records;
     if (sort.cannot_fail() && !allocations_may_fail()) {
       const Job::Quiet quiet(job);
       MemorySink sink(records);
-      written = sort.write({sink, &raw});
+      written = sort.write({sink, raw});
       return;
     }
     const Buffer draft(records.size());
     MemorySink sink(draft.bytes());
-    written = sort.write({sink, &raw});
-    MemorySource source(draft.bytes().first(written * shape.input_size), shape.input_size);
-    const auto portion = [&](std::size_t, std::uint64_t copied) {
-      const Bytes left = records.subspan(copied * shape.input_size);
-      return left.first(std::min(left.size(), max_record_size));
-    };
-    scan(source, job.threads(), {portion});
+    written = sort.write({sink, raw});
+    const ConstBytes sorted = draft.bytes().first(written * forms.input_size);
+    for_each_index(divide_up(sorted.size(), mib), job.threads(), [&](std::size_t /*slot*/, std::size_t part) {
+      const ConstBytes rest = sorted.subspan(part * mib);
+      copy_bytes(rest.first(std::min<std::size_t>(rest.size(), mib)), &records[part * mib]);
+    });
   });
   return job.finish();
 }
@@ -70,14 +70,14 @@ std::vector<std::uint64_t> argsort(ConstBytes records, const Options& given) {
   Options options = given;
   options.index = true;
   check_operation(options, Operation::sort);
-  const Shape shape(layout_of(records, options, "argsort"), options);
+  const RecordForms forms(layout_of(records, options, "argsort"), options);
   Job job(options, "-");
-  const std::uint64_t count = records.size() / shape.input_size;
+  const std::uint64_t count = records.size() / forms.input_size;
   std::vector<std::uint64_t> index(std::min(count, options.limit.value_or(count)));
-  sort_span(job, shape, records, [&](ExternalSort& sort) {
+  sort_span(job, forms, records, [&](ExternalSort& sort) {
     const OutputFormat raw;
     MemorySink sink(std::as_writable_bytes(std::span(index)));
-    index.resize(sort.write({sink, &raw}));
+    index.resize(sort.write({sink, raw}));
   });
   return index;
 }

@@ -42,7 +42,8 @@ void plan_slices(const Workload& load, std::uint64_t chunk_weight, std::uint64_t
 
 /// Tries to plan for one chunk. An input that barely fits gets less scratch, which costs less than a spill.
 bool plan_to_fit(const Workload& load, std::uint64_t memory, std::uint64_t scratch_room, Plan& plan) {
-  if (!load.weight || !load.memory_needed || !load.fits_in(std::min(memory, load.most_chunk_bytes))) return false;
+  if (!load.weight || !load.memory_needed || !load.fits_in(std::min(memory, load.most_chunk_bytes)))
+    return false;
   for (std::uint64_t room = scratch_room; room >= least_scratch_bytes; room /= 2) {
     plan_slices(load, *load.weight, room, plan);
     const std::uint64_t tables = table_bytes_for(*load.weight, plan.slice_records * load.record_weight);
@@ -172,10 +173,12 @@ std::uint64_t table_bytes_per_block(std::size_t entries, std::size_t block_weigh
 }
 
 std::uint64_t fan_in_for(const Plan& plan, std::uint64_t memory, std::size_t heaviest_claim) {
-  return memory / std::max(frames_per_merge_input * plan.frame_bytes, copies_of_a_heavy_frame * heaviest_claim);
+  return memory /
+         std::max(frames_per_merge_input * plan.frame_bytes, copies_of_a_heavy_frame * heaviest_claim);
 }
 
-MergeShare merge_share(const Plan& plan, std::size_t group_weight, std::uint64_t memory, std::size_t sequences) {
+MergeShare merge_share(const Plan& plan, std::size_t group_weight, std::uint64_t memory,
+                       std::size_t sequences) {
   const std::uint64_t wanted =
       std::max(round_bytes(plan, group_weight) / sequences, frames_per_merge_input * plan.frame_bytes);
   const std::uint64_t share = memory / sequences;

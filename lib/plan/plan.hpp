@@ -19,8 +19,8 @@ struct Workload {
   std::size_t input_size = 0;
   bool has_offsets = false;
 
-  std::size_t line_size = 0;  // The most text that a binary record becomes; zero for binary output.
-  bool rewrites = false;      // Whether sorted records are grouped or cut down.
+  std::size_t line_size = 0;      // The most text that a binary record becomes; zero for binary output.
+  bool rewrites = false;          // Whether sorted records are grouped or cut down.
   bool compresses_runs = false;   // Whether it may.
   bool needs_io_buffers = false;  // Whether it may go round the page cache, or writes to a pipe.
 
@@ -77,6 +77,7 @@ struct MergeShare {
   std::uint64_t ahead_bytes;     // For those that are on their way from the disk.
 };
 
-MergeShare merge_share(const Plan& plan, std::size_t group_weight, std::uint64_t memory, std::size_t sequences);
+MergeShare merge_share(const Plan& plan, std::size_t group_weight, std::uint64_t memory,
+                       std::size_t sequences);
 
 }  // namespace vastsort

@@ -6,7 +6,7 @@ namespace vastsort {
 
 RecordForms::RecordForms(const Options& options, const std::vector<Field>& summed)
     : indexed(options.index),
- grouped(options.unique || options.count || !summed.empty()),
+      grouped(options.unique || options.count || !summed.empty()),
       counted(options.count),
       sums(summed),
       totals_size((sums.size() + (counted ? 1 : 0)) * sizeof(std::uint64_t)),

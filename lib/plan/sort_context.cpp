@@ -33,8 +33,9 @@ Workload workload_of(Job& job, const RecordForms& forms, const SourceSize& size,
           .has_offsets = forms.record_order->stride() == 0,
           .line_size = line_size,
           .rewrites = forms.grouped || forms.output_size() != forms.record_order->stride(),
-          .compresses_runs = job.options().compress_temp || available >= job.threads() * tuning::budget_per_optional_compressor,
-.needs_io_buffers = outgrows_page_cache(job, size.weight.value_or(UINT64_MAX)),
+          .compresses_runs = job.options().compress_temp ||
+                             available >= job.threads() * tuning::budget_per_optional_compressor,
+          .needs_io_buffers = outgrows_page_cache(job, size.weight.value_or(UINT64_MAX)),
           .budget = available - std::min(key_description_bytes(forms), available / 2),
           .threads = job.threads()};
 }

@@ -159,7 +159,8 @@ inline constexpr std::uint64_t most_transfer_slots = 12;
 /// Pinning is slow, so a slot is no larger than it takes to move the input in this many transfers.
 inline constexpr std::uint64_t transfers_worth_a_slot = 256;
 
-/// A GPU takes its memory when it is opened, so a pipe gets the host's chunk size there, or this if it is more.
+/// A GPU takes its memory when it is opened, so a pipe gets the host's chunk size there, or this if it is
+/// more.
 inline constexpr std::uint64_t least_device_chunk_of_a_pipe = gib;
 
 // ---- The selection for --limit

@@ -32,8 +32,12 @@ class StagedSource : public SourceFilter {
 
 class ConvertedSource final : public StagedSource {
  public:
-  ConvertedSource(std::unique_ptr<Source> inner, std::size_t old_size, std::size_t new_size, Conversion convert)
-      : StagedSource(std::move(inner)), old_size_(old_size), new_size_(new_size), convert_(std::move(convert)) {
+  ConvertedSource(std::unique_ptr<Source> inner, std::size_t old_size, std::size_t new_size,
+                  Conversion convert)
+      : StagedSource(std::move(inner)),
+        old_size_(old_size),
+        new_size_(new_size),
+        convert_(std::move(convert)) {
     assert(inner_->least_capacity() == 0);
   }
 
@@ -108,8 +112,8 @@ std::unique_ptr<Source> converted(std::unique_ptr<Source> records, std::size_t o
 std::unique_ptr<Source> as_chunk_records(std::unique_ptr<Source> input, const RecordForms& forms,
                                          std::uint64_t first_position) {
   if (!forms.indexed_keys) return input;
-  const auto convert = [keys = *forms.indexed_keys, first_position](const Records& records, std::uint64_t first,
-                                                                    std::byte* to) {
+  const auto convert = [keys = *forms.indexed_keys, first_position](const Records& records,
+                                                                    std::uint64_t first, std::byte* to) {
     with_record_copy(keys.size, [=, from = records.data() + keys.offset, stride = records.stride(),
                                  count = records.count()](auto copy) {
       const std::size_t size = copy.size + sizeof(std::uint64_t);
@@ -123,7 +127,8 @@ std::unique_ptr<Source> as_chunk_records(std::unique_ptr<Source> input, const Re
 }
 
 SourceSize size_as_chunk_records(const SourceSize& input, const RecordForms& forms) {
-  return forms.indexed_keys ? SourceSize::of(input.records, forms.record_order->stride(), forms.input_size) : input;
+  return forms.indexed_keys ? SourceSize::of(input.records, forms.record_order->stride(), forms.input_size)
+                            : input;
 }
 
 std::unique_ptr<Source> as_groups(std::unique_ptr<Source> records, const RecordForms& forms) {

@@ -83,7 +83,8 @@ std::size_t ExternalSort::spill_chunk(ChunkSorter& sorter) {
   if (context_.bypasses_cache(weight_read_)) job_.temp().bypass_cache(plan.io_bytes);
   // The merge will have the chunk's memory.
   const std::uint64_t chunk_bytes = std::min(sorter.reserved_bytes(), plan.chunk_bytes);
-  sequences_.store().memory().keep_free(left_after(plan.merge_bytes, tuning::least_merge_bytes + chunk_bytes));
+  sequences_.store().memory().keep_free(
+      left_after(plan.merge_bytes, tuning::least_merge_bytes + chunk_bytes));
   const std::size_t before = sequences_.count();
   if (chunk_size_.records != 0U) {
     sorter.spill([&](const SliceStream& slices) { sequences_.add_run(slices, sorter.most_slots()); });
@@ -92,7 +93,9 @@ std::size_t ExternalSort::spill_chunk(ChunkSorter& sorter) {
 }
 
 bool ExternalSort::can_keep_last_chunk() const {
-  const bool leaves_room = memory_for_merge(job_.budget()) >= context_.plan.merge_bytes / 2 + 2 * context_.slice_weight(*context_.forms.record_order);
+  const bool leaves_room =
+      memory_for_merge(job_.budget()) >=
+      context_.plan.merge_bytes / 2 + 2 * context_.slice_weight(*context_.forms.record_order);
   return leaves_room && sequences_.count() < sequences_.fan_in() && !sorter_->is_device() &&
          !context_.forms.accumulates() && context_.workload.peers == 0;
 }
@@ -101,10 +104,12 @@ bool ExternalSort::can_keep_last_chunk() const {
 void ExternalSort::require_room_for_runs() {
   const Workload& load = context_.workload;
   // Later runs of these may shrink far more than the first has.
-  if (!load.weight || load.has_offsets || context_.forms.drops_records() || job_.options().compress_temp) return;
+  if (!load.weight || load.has_offsets || context_.forms.drops_records() || job_.options().compress_temp)
+    return;
   const double packed_share =
       static_cast<double>(sequences_.store().bytes_stored()) / static_cast<double>(weight_read_);
-  const auto to_come = static_cast<std::uint64_t>(packed_share * static_cast<double>(left_after(*load.weight, weight_read_)));
+  const auto to_come =
+      static_cast<std::uint64_t>(packed_share * static_cast<double>(left_after(*load.weight, weight_read_)));
   const std::uint64_t in_memory = sequences_.store().memory().room() + sorter_->reserved_bytes();
   if (to_come > in_memory) job_.temp().require(to_come - in_memory);
 }
@@ -124,7 +129,8 @@ void ExternalSort::read_sorted(InputSet& inputs) {
     sizes_are_known = sizes_are_known && (input + 1 == inputs.size() || inputs.size_of(input).records);
   }
   // An input's positions start where the one before it ends, which a pipe or text tells only once it is read.
-  if (context_.forms.indexed && !sizes_are_known) sequences_.merge_pass(std::vector<std::size_t>(inputs.size() - 1, 1));
+  if (context_.forms.indexed && !sizes_are_known)
+    sequences_.merge_pass(std::vector<std::size_t>(inputs.size() - 1, 1));
 }
 
 std::uint64_t ExternalSort::records_read() const {

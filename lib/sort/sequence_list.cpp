@@ -93,7 +93,8 @@ void SequenceList::merge_pass(const std::vector<std::size_t>& widths) {
 std::uint64_t SequenceList::merge_into(Destination destination, Sequences sequences, Reading reading) {
   std::vector<SortedSequence*> inputs;
   for (const auto& sequence : sequences) inputs.push_back(sequence.get());
-  StageList stages(context_, *context_.forms.group_order, tally_, destination, progress_scale(context_.forms));
+  StageList stages(context_, *context_.forms.group_order, tally_, destination,
+                   progress_scale(context_.forms));
   merge(context_, inputs, reading, stages);
   return stages.close();
 }

@@ -8,7 +8,8 @@ namespace vastsort {
 
 class SequenceList {
  public:
-  SequenceList(SortContext& context, RecordTally& tally) : context_(context), tally_(tally), store_(context) {}
+  SequenceList(SortContext& context, RecordTally& tally)
+      : context_(context), tally_(tally), store_(context) {}
 
   FrameStore& store() { return store_; }
   std::size_t count() const { return sequences_.size(); }

@@ -61,7 +61,9 @@ class SortedInput final : public SortedSequence {
  public:
   SortedInput(MergedInputs& inputs, std::size_t input) : inputs_(inputs), input_(input) {}
 
-  SourceSize size() const override { return size_as_chunk_records(inputs_.files.size_of(input_), inputs_.context.forms); }
+  SourceSize size() const override {
+    return size_as_chunk_records(inputs_.files.size_of(input_), inputs_.context.forms);
+  }
   std::string input_name() const override { return inputs_.files.name(input_); }
 
   std::unique_ptr<Source> open(Reading /*reading*/, std::uint64_t /*ahead_bytes*/) override {
@@ -71,7 +73,8 @@ class SortedInput final : public SortedSequence {
     count = 0;
     auto input = watched(inputs_.files.open_one(input_, position),
                          [&count](const Records& records) { count += records.count(); });
-    return entered_in(inputs_.tally, as_groups(as_chunk_records(std::move(input), forms, position), forms), forms);
+    return entered_in(inputs_.tally, as_groups(as_chunk_records(std::move(input), forms, position), forms),
+                      forms);
   }
 
  private:

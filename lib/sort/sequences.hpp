@@ -17,7 +17,8 @@ struct MergedInputs {
   InputSet& files;
   SortContext& context;
   RecordTally& tally;
-  std::vector<std::atomic<std::uint64_t>> records_read = std::vector<std::atomic<std::uint64_t>>(files.size());
+  std::vector<std::atomic<std::uint64_t>> records_read =
+      std::vector<std::atomic<std::uint64_t>>(files.size());
 
   /// The inputs before it must have a known size, or have been read.
   std::uint64_t first_position_of(std::size_t input) const;

@@ -32,19 +32,22 @@ std::unique_ptr<ChunkSorter> open_device(SortContext& context, OutputFile* outpu
   job.begin_phase("start device", std::nullopt);
   // Dirty pages that wait through a spill would only set the disk writing early.
   const std::uint64_t cap = job.options().device_memory;
-  const bool warms = output != nullptr && (cap == 0 || context.workload.fits_in(cap / 2)) && !context.bypasses_cache(0);
+  const bool warms =
+      output != nullptr && (cap == 0 || context.workload.fits_in(cap / 2)) && !context.bypasses_cache(0);
   if (warms) output->warm_up(job.threads() * 3 / 4);
   std::unique_ptr<DeviceChunkSorter> sorter =
       make_device_chunk_sorter(context, output != nullptr && !output->is_seekable());
   if (sorter->holds_all()) return sorter;
   if (warms) output->warm_up(0);
-  const bool host_spares_a_spill = job.device().is_automatic() && context.workload.fits_in(context.plan.first_chunk_bytes);
+  const bool host_spares_a_spill =
+      job.device().is_automatic() && context.workload.fits_in(context.plan.first_chunk_bytes);
   if (!host_spares_a_spill) return sorter;
   sorter.reset();
   return make_cpu_chunk_sorter(context);
 }
 
-std::unique_ptr<ChunkSorter> open_chunk_sorter(SortContext& context, Processor processor, OutputFile* output) {
+std::unique_ptr<ChunkSorter> open_chunk_sorter(SortContext& context, Processor processor,
+                                               OutputFile* output) {
   if (processor == Processor::device) return open_device(context, output);
   return counting_pays(context.forms, context.workload) ? make_counting_chunk_sorter(context)
                                                         : make_cpu_chunk_sorter(context);

@@ -1,4 +1,5 @@
-// The steps that sorting files, sorting memory and permuting have in common: a plan, a device, the two passes.
+// The steps that sorting files, sorting memory and permuting have in common: a plan, a device, the two
+// passes.
 #pragma once
 
 #include "io/output_file.hpp"

@@ -93,10 +93,12 @@ class Selection {
 
 std::uint64_t pool_weight_for(const RecordForms& forms, const Workload& load) {
   if (!forms.limit || *forms.limit > load.budget / load.group_weight) return 0;
-  const std::uint64_t best = *forms.limit * (load.has_offsets ? tuning::assumed_row_weight : load.group_weight);
+  const std::uint64_t best =
+      *forms.limit * (load.has_offsets ? tuning::assumed_row_weight : load.group_weight);
   const std::uint64_t most = std::min(load.budget / tuning::budget_per_pool_byte, tuning::most_pool_bytes);
   const std::uint64_t pool = std::min(std::max(best, tuning::pool_bytes_per_thread * load.threads), most);
-  const bool is_little = load.weight && *load.weight <= tuning::least_pools_worth_selecting * std::max(pool, best);
+  const bool is_little =
+      load.weight && *load.weight <= tuning::least_pools_worth_selecting * std::max(pool, best);
   if (is_little && load.fits_in(load.budget)) return 0;
   return std::max<std::uint64_t>(pool / load.record_weight, 2) * load.record_weight;
 }

@@ -51,7 +51,8 @@ constexpr unsigned count_bits_per_byte = 7;
 constexpr unsigned count_goes_on = 1 << count_bits_per_byte;
 
 void append_count(std::uint64_t count, ByteBuilder& to) {
-  for (; count >= count_goes_on; count >>= count_bits_per_byte) to.push_back(static_cast<char>(count | count_goes_on));
+  for (; count >= count_goes_on; count >>= count_bits_per_byte)
+    to.push_back(static_cast<char>(count | count_goes_on));
   to.push_back(static_cast<char>(count));
 }
 
@@ -167,7 +168,8 @@ Records FrameCodec::unpack_rows(ConstBytes packed, std::size_t count, RecordBuff
   append_lone_groups(forms_, records, to);
   const Records groups = to.records();
   const std::byte* counts = packed.data();
-  for (std::size_t i = 0; i < count; ++i) set_count(forms_, RecordBuffer::editable(groups[i]), take_count(counts));
+  for (std::size_t i = 0; i < count; ++i)
+    set_count(forms_, RecordBuffer::editable(groups[i]), take_count(counts));
   return groups;
 }
 
@@ -207,7 +209,8 @@ StoredFrame FrameCodec::compress(const StoredFrame& packed) {
 ConstBytes FrameCodec::decompress(const StoredFrame& stored) {
   if (!decompressor_) decompressor_.reset(ZSTD_createDCtx());
   if (!decompressor_) throw std::bad_alloc();
-  const Bytes packed = fresh_room(packed_, ZSTD_getFrameContentSize(stored.bytes.data(), stored.bytes.size()));
+  const Bytes packed =
+      fresh_room(packed_, ZSTD_getFrameContentSize(stored.bytes.data(), stored.bytes.size()));
   const std::size_t size = ZSTD_decompressDCtx(decompressor_.get(), packed.data(), packed.size(),
                                                stored.bytes.data(), stored.bytes.size());
   if (size != packed.size()) fail("cannot decompress a run: {}", ZSTD_getErrorName(size));
@@ -238,14 +241,16 @@ Records FrameCodec::decode(StoredFrame stored, std::size_t count, RecordBuffer& 
   }
   if (!stored.form.compressed) return {stored.bytes, stride_};
   std::byte* records = to.append_unset(count, stride_).data();
-  is_stored_by_column(Packing::none) ? transpose(stored.bytes, count, records) : copy_bytes(stored.bytes, records);
+  is_stored_by_column(Packing::none) ? transpose(stored.bytes, count, records)
+                                     : copy_bytes(stored.bytes, records);
   return to.records();
 }
 
 void FrameCodec::release(std::size_t usual_bytes) {
   // A builder grows by doubling.
   const std::size_t kept = 4 * usual_bytes;
-  for (ByteBuilder* builder : {&packed_, &stored_, &spare_, &rows_.bytes(), &keyed_.bytes()}) builder->release(kept);
+  for (ByteBuilder* builder : {&packed_, &stored_, &spare_, &rows_.bytes(), &keyed_.bytes()})
+    builder->release(kept);
 }
 
 }  // namespace vastsort

@@ -67,7 +67,7 @@ Records FrameStore::read(const Frame& frame, std::size_t count, Fetch& fetch, Re
   if (frame.place == Frame::Place::memory) {
     bytes = memory_.view(frame.extent);
   } else {
-    bytes = fetch.wait(codec->room_for(frame.form, frame.extent.size, to));
+    bytes = fetch.wait(fetch.has_memory() ? Bytes() : codec->room_for(frame.form, frame.extent.size, to));
     if (checksum_of(bytes) != frame.checksum) {
       fail("{} is corrupt: it does not read back as it was written; name another disk with -T",
            disk_.name_of(frame.extent));

@@ -87,7 +87,8 @@ class Run::Reader final : public Source {
   void fetch_ahead() {
     for (std::size_t i = next_frame_ + fetches_.size(); i < end_frame_; ++i) {
       const Frame& frame = run_.frames_[i];
-      if (fetched_bytes_ + frame.extent.size > ahead_bytes_ || fetches_.size() == tuning::most_frames_ahead) return;
+      if (fetched_bytes_ + frame.extent.size > ahead_bytes_ || fetches_.size() == tuning::most_frames_ahead)
+        return;
       fetches_.push_back(run_.store_.fetch(frame));
       fetched_bytes_ += frame.extent.size;
     }
@@ -115,7 +116,8 @@ Deferred Run::append(const Records& records) {
   for (Records left = records; !left.empty();) {
     const Records part = left.first_by_weight(frame_bytes);
     left = left.after(part.count());
-    frames_.push_back({.end = this->records() + part.count(), .weight = static_cast<std::uint32_t>(part.weight())});
+    frames_.push_back(
+        {.end = this->records() + part.count(), .weight = static_cast<std::uint32_t>(part.weight())});
     weight_ += part.weight();
     heaviest_frame_ = std::max(heaviest_frame_, part.weight());
     writes.emplace_back(part, &frames_.back());

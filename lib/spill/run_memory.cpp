@@ -7,8 +7,8 @@ namespace vastsort {
 
 RunMemory::RunMemory(MemoryBudget& budget)
     : budget_(budget),
-      slab_bytes_(std::clamp(std::bit_floor(budget.total() / tuning::slabs_per_budget), tuning::least_slab_bytes,
-                             tuning::most_slab_bytes)) {}
+      slab_bytes_(std::clamp(std::bit_floor(budget.total() / tuning::slabs_per_budget),
+                             tuning::least_slab_bytes, tuning::most_slab_bytes)) {}
 
 bool RunMemory::open_slab(std::size_t least_bytes) {
   const std::size_t size = std::max(slab_bytes_, least_bytes);
