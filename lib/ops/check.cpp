@@ -1,52 +1,58 @@
 #include <atomic>
 
-#include "chunk/device_choice.hpp"
-#include "ops/lanes.hpp"
+#include "chunk/device_chunk_sorter.hpp"
+#include "ops/batch_slots.hpp"
+#include "ops/input_resources.hpp"
 #include "ops/operation.hpp"
-#include "runtime/pipeline.hpp"
+#include "plan/record_forms.hpp"
 
 namespace vastsort {
 namespace {
 
 class OrderCheck {
  public:
-  OrderCheck(Job& job, const Layout& layout, std::optional<std::uint64_t> records)
+  OrderCheck(Job& job, const RecordOrder& order, const SourceSize& size)
       : job_(job),
-        order_(layout.record_size, layout.keys),
+        order_(order),
         strict_(job.options().unique),
-        lanes_(job, layout.record_size, records),
-        disorder_(lanes_.count()) {}
+        slots_(job, order.stride(), size),
+        ordered_(slots_.count()) {}
 
   /// The 0-based number of the source's first record that is out of order, after all earlier sources.
   std::optional<std::uint64_t> run(Source& source) {
-    const std::size_t size = order_.record_size();
-    std::optional<std::uint64_t> found;
-    std::atomic<bool> stop = false;
-    const auto buffer = [&](std::size_t lane, std::uint64_t) { return stop ? Bytes() : lanes_.buffer(lane); };
+    std::uint64_t records_in_order = 0;
+    std::atomic<bool> found = false;
+    const auto room = [&](std::size_t slot, std::uint64_t) { return found ? Bytes() : slots_.room(slot); };
     const auto look = [&](const Batch& batch) {
-      disorder_[batch.lane] = order_.first_disorder(batch.records, batch.count, strict_);
-      job_.advance(batch.count * size);
+      if (!batch.records.empty()) ordered_[batch.slot] = order_.first_disorder(batch.records, strict_);
+      job_.advance(batch.input_bytes);
     };
     const auto conclude = [&](const Batch& batch) {
-      if (found) return;
-      const bool at_seam = !last_.empty() && order_.compare(last_.data(), batch.records) >= (strict_ ? 0 : 1);
-      const std::size_t in_order = at_seam ? 0 : disorder_[batch.lane];
-      if (in_order < batch.count) found = batch.first + in_order;
-      stop = found.has_value();
-      job_.stats().records += in_order;
-      last_.assign(batch.records + (batch.count - 1) * size, batch.records + batch.count * size);
+      const Records& records = batch.records;
+      if (found || records.empty()) return;
+      const std::size_t ordered = follows_last(records.front()) ? ordered_[batch.slot] : 0;
+      records_in_order += ordered;
+      found = ordered < records.count();
+      last_.clear();
+      last_.append(records.after(records.count() - 1));
     };
-    scan(source, lanes_.count(), {buffer, look, conclude});
-    return found;
+    scan(source, slots_.count(), {room, look, conclude});
+    job_.stats().records += records_in_order;
+    return found ? std::optional(records_in_order) : std::nullopt;
   }
 
  private:
+  bool follows_last(ConstBytes record) const {
+    const Records last = last_.records();
+    return last.empty() || order_.compare(last.front(), record) < (strict_ ? 0 : 1);
+  }
+
   Job& job_;
-  const KeyOrder order_;
+  const RecordOrder& order_;
   const bool strict_;
-  Lanes lanes_;
-  std::vector<std::size_t> disorder_;
-  std::vector<std::byte> last_;
+  BatchSlots slots_;
+  std::vector<std::size_t> ordered_;  // How many of each slot's first records are in order.
+  RecordBuffer last_;
 };
 
 }  // namespace
@@ -56,10 +62,11 @@ std::optional<Disorder> check_files(const std::vector<std::string>& paths, const
   check_operation(options, Operation::check);
   Job job(options, "-");
   auto disorder = job.run([&]() -> std::optional<Disorder> {
-    InputSet inputs(paths, options, job.spool_maker());
+    InputSet inputs(paths, options, input_resources(job));
     require_named_device(job);
-    job.begin_phase("check", bytes_in(*inputs.open_all()));
-    OrderCheck check(job, inputs.format().layout, inputs.open_all()->records());
+    job.begin_phase("check", inputs.total_size().input_bytes);
+    const RecordForms forms(inputs.format(), options);
+    OrderCheck check(job, *forms.record_order, inputs.total_size());
     std::optional<Disorder> found;
     for (std::size_t input = 0; input < inputs.size() && !found; ++input) {
       if (const auto record = check.run(*inputs.open_one(input))) found = {inputs.name(input), *record + 1};

@@ -2,8 +2,9 @@
 
 #include <array>
 
-#include "chunk/device_choice.hpp"
-#include "ops/lanes.hpp"
+#include "chunk/device_chunk_sorter.hpp"
+#include "ops/batch_slots.hpp"
+#include "ops/input_resources.hpp"
 #include "ops/modes.hpp"
 #include "record/value.hpp"
 
@@ -69,15 +70,17 @@ Stats checksum_files(const std::vector<std::string>& inputs, const Options& opti
   require_named_device(job);
   if (inputs.size() != 1) job.begin_phase("checksumming", std::nullopt);
   for (const std::string& input : inputs) {
-    InputSet input_set({input}, options, job.spool_maker());
+    InputSet input_set({input}, options, input_resources(job));
     const auto source = input_set.open_all();
-    if (inputs.size() == 1) job.begin_phase("checksumming", bytes_in(*source));
-    const CrcSummer sum_crcs(source->record_size());
-    Lanes lanes(job, source->record_size(), source->records());
-    std::vector<Uint128> sums(lanes.count());
+    if (inputs.size() == 1) job.begin_phase("checksumming", source->size().input_bytes);
+    const std::size_t stride = input_set.format().layout.record_size;
+    const CrcSummer sum_crcs(stride);
+    BatchSlots slots(job, stride, source->size());
+    std::vector<Uint128> sums(slots.count());
     Checksum checksum;
-    checksum.records = lanes.scan(
-        job, *source, [&](const Batch& batch) { sums[batch.lane] += sum_crcs(batch.records, batch.count); });
+    checksum.records = slots.scan(*source, [&](const Batch& batch) {
+      sums[batch.slot] += sum_crcs(batch.records.data(), batch.records.count());
+    });
     input_set.require_unchanged();
     for (const Uint128 sum : sums) checksum.crc_sum += sum;
     job.stats().records += checksum.records;

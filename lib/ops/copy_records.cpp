@@ -1,62 +1,27 @@
 // --dump and --generate: a source goes to the output as it is.
-#include <utility>
-
-#include "chunk/device_choice.hpp"
+#include "chunk/device_chunk_sorter.hpp"
 #include "format/output_name.hpp"
 #include "io/output_file.hpp"
-#include "ops/lanes.hpp"
+#include "ops/input_resources.hpp"
 #include "ops/modes.hpp"
 #include "ops/test_records.hpp"
+#include "ops/write_in_order.hpp"
 #include "runtime/message.hpp"
+#include "sort/sorted_output.hpp"
 
 namespace vastsort {
 namespace {
 
 /// A format with a header needs a source that knows its size.
-Stats copy_records(Job& job, Source& source, const OutputFormat& format, const std::string& path,
-                   std::string_view phase, const InputSet* inputs = nullptr) {
+Stats copy_records(Job& job, Source& source, std::size_t stride, const OutputFormat& format,
+                   const std::string& path, std::string_view phase, const InputSet* inputs = nullptr) {
   require_named_device(job);
-  const std::string header = format.header ? format.header(source.records().value_or(0)) : "";
+  const SourceSize size = source.size();
   const auto output = open_output(path, !format.text, job.options().sync);
-  const std::optional<std::uint64_t> bytes = bytes_in(source);
-  job.begin_phase(phase, bytes);
-  if (bytes && !format.text) output->expect(header.size() + *bytes);
-  if (!header.empty()) output->append(std::as_bytes(std::span(header)))();
-
-  struct Piece {
-    Claim claim;
-    std::string text;
-    ConstBytes bytes;
-    Deferred write;
-  };
-  Lanes lanes(job, source.record_size(), source.records(), {.per_record = format.longest_line});
-  std::vector<Piece> pieces(lanes.count());
-  const auto start = [&](std::size_t lane) {
-    const Bytes buffer = lanes.buffer(lane);
-    const std::uint64_t wanted = std::min<std::uint64_t>(
-        job.options().limit.value_or(UINT64_MAX) - job.stats().records, buffer.size() / source.record_size());
-    if (wanted == 0) return false;
-    const std::size_t records =
-        (pieces[lane].claim = source.claim(buffer.first(wanted * source.record_size()))).records;
-    job.stats().records += records;
-    return records > 0;
-  };
-  const auto fill = [&](std::size_t lane) {
-    Piece& piece = pieces[lane];
-    piece.claim.fill();
-    piece.bytes = lanes.buffer(lane).first(piece.claim.records * source.record_size());
-    if (!format.text) return;
-    piece.text.clear();
-    piece.text.reserve(piece.claim.records * format.longest_line);
-    format.text(piece.bytes.data(), piece.claim.records, piece.text);
-    piece.bytes = std::as_bytes(std::span(piece.text));
-  };
-  const auto place = [&](std::size_t lane) { pieces[lane].write = output->append(pieces[lane].bytes); };
-  const auto write = [&](std::size_t lane) {
-    std::exchange(pieces[lane].write, {})();
-    job.advance(pieces[lane].claim.records * source.record_size());
-  };
-  job.run([&] { run_pipeline(lanes.count(), start, {{false, fill}, {true, place}, {false, write}}); });
+  job.begin_phase(phase, size.input_bytes);
+  announce(*output, format, stride, size.records);
+  if (format.header) output->append(bytes_of(format.header(size.records.value_or(0))))();
+  job.stats().records = write_in_order(job, source, stride, *output, format);
   if (inputs) inputs->require_unchanged();
   output->commit();
   job.stats().output_records = job.stats().records;
@@ -72,9 +37,10 @@ Stats dump_files(const std::vector<std::string>& inputs, const std::string& outp
   check_output_name(output, Written::dump, options.to == Format::text);
   keep_report_off_inputs("--dump", inputs, output);
   Job job(options, output);
-  InputSet input_set(inputs, options, job.spool_maker());
+  InputSet input_set(inputs, options, input_resources(job));
   const OutputFormat format = output_format(input_set.format(), {.to = Format::text}, output);
-  return copy_records(job, *input_set.open_all(), format, output, "dumping", &input_set);
+  return copy_records(job, *input_set.open_all(), input_set.format().layout.record_size, format, output,
+                      "dumping", &input_set);
 }
 
 Stats generate_file(const GenerateRequest& request, const std::string& output, const Options& options) {
@@ -86,8 +52,12 @@ Stats generate_file(const GenerateRequest& request, const std::string& output, c
   const bool ordered = request.distribution >= Distribution::sorted;
   if (options.reverse && !ordered)
     fail("--reverse has no effect on --generate without a sorted --distribution");
-  TestRecords source(format.layout, request);
-  return copy_records(job, source, output_format(format, options, output), output, "generating");
+  const TestRecords records(format.layout, request);
+  const std::size_t stride = format.layout.record_size;
+  MadeSource source(request.records, stride, [&](std::uint64_t first, Bytes to) -> Deferred {
+    return [&records, first, to] { records.fill(first, to); };
+  });
+  return copy_records(job, source, stride, output_format(format, options, output), output, "generating");
 }
 
 }  // namespace vastsort

@@ -98,7 +98,7 @@ void permute(ConstBytes records, std::span<const std::uint64_t> index, Bytes out
   Job job(options, "-");
   require_named_device(job);
   MemorySink sink(output);
-  job.run([&] { gather(job, positions, {records, size, count, OutputFormat{}}, sink); });
+  job.run([&] { gather(job, positions, {records, size}, sink, OutputFormat{}); });
 }
 
 }  // namespace vastsort

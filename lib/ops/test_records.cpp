@@ -168,14 +168,6 @@ TestRecords::TestRecords(const Layout& layout, const GenerateRequest& request)
   }
 }
 
-Claim TestRecords::claim(Bytes buffer) {
-  const std::size_t count =
-      std::min<std::uint64_t>(buffer.size() / record_size_, request_.records - claimed_);
-  const std::uint64_t first = claimed_;
-  claimed_ += count;
-  return {count, [this, first, records = buffer.first(count * record_size_)] { fill(first, records); }};
-}
-
 void TestRecords::fill(std::uint64_t first, Bytes records) const {
   const Random random(request_.seed);
   fill_bytes(random, first * record_size_, records);

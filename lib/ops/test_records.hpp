@@ -3,21 +3,19 @@
 
 #include <vector>
 
-#include "io/sink.hpp"
 #include "ops/modes.hpp"
 #include "record/layout.hpp"
+#include "runtime/bytes.hpp"
 
 namespace vastsort {
 
-class TestRecords final : public Source {
+class TestRecords {
  public:
   /// The layout is a raw one.
   TestRecords(const Layout& layout, const GenerateRequest& request);
 
-  std::size_t record_size() const override { return record_size_; }
-  std::optional<std::uint64_t> records() const override { return request_.records; }
-  Claim claim(Bytes buffer) override;
-  bool at_end() override { return claimed_ == request_.records; }
+  /// Makes the records from `first` on. Thread-safe.
+  void fill(std::uint64_t first, Bytes records) const;
 
   struct Gap {
     std::uint32_t offset;
@@ -33,7 +31,6 @@ class TestRecords final : public Source {
   };
 
  private:
-  void fill(std::uint64_t first, Bytes records) const;
   void fill_from_few(std::uint64_t first, Bytes records) const;
   void fill_in_order(std::uint64_t first, Bytes records) const;
 
@@ -42,7 +39,6 @@ class TestRecords final : public Source {
   std::vector<Gap> zeros_;
   std::vector<Column> reals_;
   std::vector<Column> keys_;
-  std::uint64_t claimed_ = 0;
 };
 
 }  // namespace vastsort

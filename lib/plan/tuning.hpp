@@ -184,4 +184,21 @@ inline constexpr std::uint64_t assumed_row_weight = 128;
 /// A batch of this size stays in a core's own cache between being read and being used.
 inline constexpr std::uint64_t batch_bytes = 512 * kib;
 
+/// A batch of text is held as it was read, with its keys, and as the offsets of both.
+inline constexpr std::uint64_t copies_of_a_text_batch = 3;
+
+/// With smaller batches, a pass over text would spend its time on system calls.
+inline constexpr std::uint64_t least_text_batch_bytes = 32 * kib;
+
+// ---- --permute and --gather
+
+/// An index from a pipe stays in memory if it takes no more than this part of the budget.
+inline constexpr std::uint64_t budget_per_index_byte = 4;
+
+/// A record is fetched this many places ahead of its turn, which hides a trip to memory.
+inline constexpr std::size_t positions_fetched_ahead = 32;
+
+/// An input that is too large for memory is read in windows of this size, so that skipping records pays.
+inline constexpr std::uint64_t input_window_bytes = mib;
+
 }  // namespace vastsort::tuning

@@ -5,9 +5,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 
-#include "chunk/device_choice.hpp"
+#include "chunk/device_chunk_sorter.hpp"
+#include "ops/input_resources.hpp"
 #include "ops/operation.hpp"
 #include "ops/permute/positions.hpp"
 #include "ops/permute/random_access.hpp"
@@ -15,6 +17,7 @@
 #include "record/value.hpp"
 #include "runtime/message.hpp"
 #include "sort/sort_job.hpp"
+#include "sort/sorted_output.hpp"
 
 namespace vastsort {
 namespace {
@@ -23,7 +26,7 @@ constexpr std::size_t number_size = sizeof(std::uint64_t);
 
 std::unique_ptr<InputSet> open_index(Job& job, const std::string& path) {
   try {
-    return std::make_unique<InputSet>(std::vector{path}, Options{}, job.spool_maker(), "u64");
+    return std::make_unique<InputSet>(std::vector{path}, Options{}, input_resources(job), "u64");
   } catch (const FileError&) {
     throw;
   } catch (const Error& error) {
@@ -58,30 +61,6 @@ void read_positions(const Positions& positions, RandomAccess& entries, Type type
   if (backwards) std::ranges::reverse(to);
 }
 
-/// A source of a known number of records, which `make` produces in order.
-class MadeSource : public Source {
- public:
-  using Make = std::function<Deferred(std::uint64_t first, std::size_t count, std::byte* to)>;
-  MadeSource(std::size_t record_size, std::uint64_t records, Make make)
-      : record_size_(record_size), records_(records), make_(std::move(make)) {}
-
-  std::size_t record_size() const override { return record_size_; }
-  std::optional<std::uint64_t> records() const override { return records_; }
-  bool at_end() override { return made_ == records_; }
-
-  Claim claim(Bytes buffer) override {
-    const std::size_t count = std::min<std::uint64_t>(buffer.size() / record_size_, records_ - made_);
-    if (count == 0) return {};
-    return {count, make_(std::exchange(made_, made_ + count), count, buffer.data())};
-  }
-
- private:
-  std::size_t record_size_;
-  std::uint64_t records_;
-  Make make_;
-  std::uint64_t made_ = 0;
-};
-
 /// Reads records whose numbers never fall, a window at a time.
 class Cursor {
  public:
@@ -90,10 +69,10 @@ class Cursor {
       : size_(record_size), records_(records), read_(std::move(read)) {}
 
   const std::byte* at(std::uint64_t record) {
-    constexpr std::size_t window_bytes = 1 << 20;
     if ((record - first_) * size_ >= window_.size()) {
       first_ = record;
-      window_.resize(std::clamp<std::uint64_t>(window_bytes / size_, 1, records_ - first_) * size_);
+      window_.resize(std::clamp<std::uint64_t>(tuning::input_window_bytes / size_, 1, records_ - first_) *
+                     size_);
       read_(first_, window_);
     }
     return &window_[(record - first_) * size_];
@@ -108,14 +87,23 @@ class Cursor {
 };
 
 /// Records that start with a u64 key.
-Shape numbered_shape(std::size_t record_size) {
-  return {Layout{.record_size = number_size + record_size, .keys = {Key{.type = u64_type}}}, Options{}};
+Layout numbered_layout(std::size_t record_size) {
+  return {.record_size = static_cast<std::uint32_t>(number_size + record_size),
+          .keys = {Key{.type = u64_type}}};
+}
+
+/// For a sort of records that `make` produces, once.
+SortRequest request_to_sort_made(const RecordForms& forms, std::uint64_t count,
+                                 const MadeSource::Make& make) {
+  const std::size_t stride = forms.record_order->stride();
+  return {forms, SourceSize::of(count, stride, stride),
+          [=](std::uint64_t first) { return std::make_unique<MadeSource>(count - first, stride, make); }};
 }
 
 /// Writes (position, place in the output) for each entry, in the order of the positions.
 void sort_by_position(Job& job, const Positions& positions, Run& pairs) {
-  const auto make = [&](std::uint64_t first, std::size_t count, std::byte* to) -> Deferred {
-    return [=, &positions] {
+  const auto make = [&](std::uint64_t first, Bytes room) -> Deferred {
+    return [first, count = room.size() / (2 * number_size), to = room.data(), &positions] {
       std::vector<std::uint64_t> entries(count);
       positions.read(first, entries);
       for (std::size_t i = 0; i < count; ++i) {
@@ -124,49 +112,58 @@ void sort_by_position(Job& job, const Positions& positions, Run& pairs) {
       }
     };
   };
-  const auto open = [&] { return std::make_unique<MadeSource>(2 * number_size, positions.count, make); };
-  run_sort(job, {numbered_shape(number_size), open}, [&](ExternalSort& sort) { sort.write({pairs}); });
+  const RecordForms forms(numbered_layout(number_size), Options{});
+  run_sort(job, request_to_sort_made(forms, positions.count, make),
+           [&](ExternalSort& sort) { sort.write(pairs); });
 }
 
 void permute_out_of_core(Job& job, const Positions& positions, RandomAccess& input, OutputFile& output,
                          const OutputFormat& format) {
-  constexpr std::size_t pairs_per_frame = 8192;
   positions.require_right_count();
-  RunStore store(job.temp(), 2 * number_size, pairs_per_frame, job.options().compress_temp);
-  Run pairs(store);
-  sort_by_position(job, positions, pairs);
+  StoredRecords pairs(job, numbered_layout(number_size));
+  sort_by_position(job, positions, pairs.run());
 
-  const auto pair_source = pairs.open(Run::Reading::consume);
-  std::vector<std::byte> frame(pair_source->granule());
-  ConstBytes unused;
+  const auto pair_source = pairs.run().open(Reading::consume, 0);
+  RecordBuffer frame;
+  Claim claim;
+  Records unused;
   Cursor records(input.record_size(), input.records(),
                  [&](std::uint64_t first, Bytes to) { input.read(first, to); });
   std::optional<std::uint64_t> previous;
-  const auto join = [&](std::uint64_t, std::size_t count, std::byte* to) {
-    for (std::size_t i = 0; i < count; ++i, to += number_size + input.record_size()) {
+  const auto join = [&](std::uint64_t /*first*/, Bytes room) {
+    for (std::byte* to = room.data(); to != room.data() + room.size();
+         to += number_size + input.record_size()) {
       if (unused.empty()) {
-        const Claim claim = pair_source->claim(frame);
-        claim.fill();
-        unused = std::span(frame).first(claim.records * store.record_size());
+        frame.clear();
+        claim = pair_source->claim(frame);
+        unused = claim.complete();
       }
       const std::uint64_t position = load_u64(unused.data());
       if (positions.is_permutation && std::exchange(previous, position) == position)
         positions.fail_repeated(position);
-      std::memcpy(to, &unused[number_size], number_size);
+      std::memcpy(to, unused.data() + number_size, number_size);
       std::memcpy(to + number_size, records.at(position), input.record_size());
-      unused = unused.subspan(store.record_size());
+      unused = unused.after(1);
     }
     return Deferred();
   };
 
-  Shape shape = numbered_shape(input.record_size());
-  shape.input_size = input.record_size();
-  shape.kept = {number_size, input.record_size()};
-  shape.limit = job.options().limit;
-  const auto open = [&] { return std::make_unique<MadeSource>(shape.chunk_size(), positions.count, join); };
+  RecordForms forms(numbered_layout(input.record_size()), Options{.limit = job.options().limit});
+  forms.input_size = input.record_size();
+  forms.kept = {number_size, input.record_size()};
+  SortRequest request = request_to_sort_made(forms, positions.count, join);
+  request.line_size = format.longest_line;
+  request.output = &output;
+  run_sort(job, request, [&](ExternalSort& sort) { write_with_header(sort, output, format); });
+}
 
-  run_sort(job, {.shape = shape, .open_input = open, .line_size = format.longest_line, .output = &output},
-           [&](ExternalSort& sort) { write_with_header(sort, output, format, input.record_size()); });
+/// How much memory records of this size may take, if they are to be gathered from it.
+std::uint64_t room_for_records(Job& job, std::size_t size) {
+  const std::uint64_t available = job.budget().available();
+  const std::uint64_t beside_slices = available - available / tuning::budget_per_scratch_byte;
+  // To check a permutation takes a bit for each record.
+  const std::uint64_t bits_per_record = CHAR_BIT * size + 1;
+  return beside_slices / bits_per_record * CHAR_BIT * size;
 }
 
 }  // namespace
@@ -182,16 +179,14 @@ Stats permute_files(const std::vector<std::string>& input_paths, const IndexFile
     const auto index = open_index(job, index_file.path);
     index->expect_output(output_path);
     const Type type = index_type(*index);
-    InputSet inputs(input_paths, options, job.spool_maker());
+    InputSet inputs(input_paths, options, input_resources(job));
     inputs.expect_output(output_path);
     const OutputFormat format = output_format(inputs.format(), options, output_path);
     const auto output = open_output(output_path, !format.text, options.sync);
     const std::size_t size = inputs.format().layout.record_size;
 
-    RandomAccess entries(job, *index, job.memory() / 4, false);
-    job.set_aside(entries.in_memory().value_or(ConstBytes()).size());
-    // Beside the records go the gather's lanes, and a bit for each record.
-    RandomAccess input(job, inputs, job.memory() / 8 * 7 / (8 * size + 1) * 8 * size, true);
+    RandomAccess entries(job, *index, job.budget().available() / tuning::budget_per_index_byte, false);
+    RandomAccess input(job, inputs, room_for_records(job, size), true);
     Positions positions{index->name(0), entries.records(), input.records(), !index_file.gather};
     positions.read = [&](std::uint64_t first, std::span<std::uint64_t> to) {
       read_positions(positions, entries, type, index_file.backwards, first, to);
@@ -206,7 +201,7 @@ Stats permute_files(const std::vector<std::string>& input_paths, const IndexFile
         const std::string header = format.header(count);
         output->append(std::as_bytes(std::span(header)))();
       }
-      gather(job, positions, {*records, size, count, format}, *output);
+      gather(job, positions, {*records, size}, *output, format);
     } else {
       permute_out_of_core(job, positions, input, *output, format);
     }

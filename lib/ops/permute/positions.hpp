@@ -5,7 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "format/file_format.hpp"
+#include "io/sink.hpp"
 #include "plan/job.hpp"
+#include "record/records.hpp"
 
 namespace vastsort {
 
@@ -27,14 +30,8 @@ struct Positions {
 /// Reads every position, and fails unless a permutation's are distinct. Takes a bit for each record.
 void check_positions(Job& job, const Positions& positions);
 
-struct Gathering {
-  ConstBytes records;
-  std::size_t record_size;
-  std::uint64_t count;
-  const OutputFormat& format;
-};
-
-/// Appends the records at the first `count` positions.
-void gather(Job& job, const Positions& positions, const Gathering& gathering, Sink& sink);
+/// Appends the records at the positions, as far as --limit lets them. They must have a stride.
+void gather(Job& job, const Positions& positions, const Records& records, Sink& output,
+            const OutputFormat& format);
 
 }  // namespace vastsort

@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "plan/job.hpp"
+#include "input/input.hpp"
+#include "ops/permute/stored_records.hpp"
 #include "runtime/buffer.hpp"
-#include "spill/run.hpp"
 
 namespace vastsort {
 
@@ -31,8 +31,8 @@ class RandomAccess {
   std::size_t record_size_;
   std::uint64_t records_ = 0;
   std::optional<Buffer> memory_;
-  RunStore store_;
-  std::optional<Run> spooled_;
+  Reservation reservation_;
+  std::optional<StoredRecords> spooled_;
 };
 
 }  // namespace vastsort

@@ -1,0 +1,35 @@
+// Records of one size that wait in temporary space.
+#pragma once
+
+#include "ops/unsorted_workload.hpp"
+#include "spill/run.hpp"
+
+namespace vastsort {
+
+/// A run that belongs to no sort, so that it can outlive one.
+class StoredRecords {
+ public:
+  /// The layout's keys, if it has any, must be in order.
+  StoredRecords(Job& job, const Layout& layout)
+      : context_(job, RecordForms(layout, Options{}), smallest_workload(job, layout.record_size)),
+        store_(context_),
+        run_(store_) {
+    store_.memory().keep_free(job.budget().total());  // The sorts beside it have better use for memory.
+  }
+
+  Run& run() { return run_; }
+
+ private:
+  /// It has no slices, so it must not take the memory for them.
+  static Workload smallest_workload(Job& job, std::size_t stride) {
+    Workload load = unsorted_workload(job, stride, std::nullopt);
+    load.threads = 1;
+    return load;
+  }
+
+  SortContext context_;
+  FrameStore store_;
+  Run run_;
+};
+
+}  // namespace vastsort
