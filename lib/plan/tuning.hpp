@@ -144,6 +144,11 @@ inline constexpr std::uint64_t budget_per_io_byte = 32;
 inline constexpr std::uint64_t least_io_bytes = mib;
 inline constexpr std::uint64_t most_io_bytes = 128 * mib;
 
+/// The output's compressors take this part of the budget, unless one alone needs more. So much of that one is
+/// part of the allowed overdraft, which lets the least budget write gzip and zstd.
+inline constexpr std::uint64_t budget_per_compressor_byte = 4;
+inline constexpr std::uint64_t overdraft_for_a_compressor = 6 * mib;
+
 /// Up to four threads, write() is cheaper than a mapping's page faults.
 inline constexpr unsigned most_threads_without_mapping = 4;
 

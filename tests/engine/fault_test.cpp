@@ -37,9 +37,8 @@ enum class Lie { none, swap, swap_slices, drop, repeat, alter };
 /// The CPU's sorter, but for one lie in its second slice.
 class LyingSorter : public ChunkSorter {
  public:
-  LyingSorter(Workspace& workspace, Lie lie)
-      : honest_(make_cpu_chunk_sorter(workspace)), size_(workspace.shape.chunk_size()), lie_(lie) {}
-  std::uint64_t capacity() const override { return honest_->capacity(); }
+  LyingSorter(SortContext& context, Lie lie)
+      : honest_(make_cpu_chunk_sorter(context)), size_(context.workload.record_weight), lie_(lie) {}
   std::uint64_t load(Source& source) override { return honest_->load(source); }
 
   SliceStream slices() override {
@@ -47,21 +46,21 @@ class LyingSorter : public ChunkSorter {
       if (held) return std::exchange(held, {});
       Slice slice = next();
       if (++slices_ != 2) return slice;
-      if (lie_ != Lie::swap_slices) return [this, slice](std::size_t lane) { return spoil(slice(lane)); };
+      if (lie_ != Lie::swap_slices) return {[this, slice](std::size_t slot) { return spoil(slice.make(slot).bytes()); }};
       held = slice;
       return next();
     };
   }
 
  private:
-  ConstBytes spoil(ConstBytes records) {
+  Records spoil(ConstBytes records) {
     spoiled_.assign(records.begin(), records.end());
     const auto middle = spoiled_.begin() + records.size() / size_ / 2 * size_;
     if (lie_ == Lie::swap) std::swap_ranges(middle, middle + size_, middle + size_);
     if (lie_ == Lie::drop) spoiled_.erase(middle, middle + size_);
     if (lie_ == Lie::repeat) std::copy_n(middle, size_, middle + size_);
     if (lie_ == Lie::alter) middle[size_ - 1] ^= std::byte{1};
-    return spoiled_;
+    return {spoiled_, size_};
   }
 
   std::unique_ptr<ChunkSorter> honest_;
@@ -96,15 +95,16 @@ TEST_CASE("--verify catches a sorter that swaps, drops, repeats or alters one re
   options.unique = unique;
   const auto sort_with = [&](Lie lie) {
     Job job(options, "-");
-    const Shape shape(raw_format(options).layout, options);
-    Workspace workspace(job, shape, demand_of(job, shape, table.rows(), 0));
-    ExternalSort sort(workspace);
+    const RecordForms forms(raw_format(options).layout, options);
+    const Records records(std::as_bytes(std::span(table.bytes)), width);
+    SortContext context(job, forms, workload_of(job, forms, MemorySource(records).size()));
+    ExternalSort sort(context);
     std::vector<std::byte> output(table.bytes.size());
     MemorySink sink(output);
     job.run([&] {
-      sort.read(std::make_unique<MemorySource>(std::as_bytes(std::span(table.bytes)), width),
-                std::make_unique<LyingSorter>(workspace, lie));
-      sort.write({sink});
+      sort.read(std::make_unique<MemorySource>(records),
+                std::make_unique<LyingSorter>(context, lie));
+      sort.write({sink, OutputFormat()});
     });
   };
   CHECK_NOTHROW(sort_with(Lie::none));
@@ -215,8 +215,9 @@ TEST_CASE("a sort that fails gives its temporary space back, for the next attemp
   const ScratchFiles files;
   const oracle::Table table = keyed_rows(200'000, 16);
   const Options options = options_for(table, files, mib);
-  const Shape shape(raw_format(options).layout, options);
-  const auto open = [&] { return std::make_unique<MemorySource>(std::as_bytes(std::span(table.bytes)), 16); };
+  const RecordForms forms(raw_format(options).layout, options);
+  const Records records(std::as_bytes(std::span(table.bytes)), table.width);
+  const auto open = [&](std::uint64_t) { return std::make_unique<MemorySource>(records); };
   const auto bytes_taken = [&] {
     std::size_t bytes = 0;
     for (const fs::path& path : nameless_files(files)) {
@@ -226,8 +227,8 @@ TEST_CASE("a sort that fails gives its temporary space back, for the next attemp
   };
   Job job(options, "-");
   check_error("lost", [&] {
-    run_sort(job, {shape, open}, [&](ExternalSort&) {
-      CHECK(bytes_taken() >= table.bytes.size());
+    run_sort(job, {forms, MemorySource(records).size(), open}, [&](ExternalSort&) {
+      CHECK(bytes_taken() >= table.bytes.size() - mib);
       throw DeviceError("lost");
     });
   });

@@ -4,8 +4,9 @@
 
 #include <fmt/format.h>
 
-#include "cpu/slice_sorter.hpp"
-#include "engine/draw.hpp"
+#include "plan/device_model.hpp"
+#include "plan/tuning.hpp"
+#include "record/scratch.hpp"
 #include "runtime/resources.hpp"
 #include "support/catch.hpp"
 #include "support/scratch_files.hpp"
@@ -14,38 +15,51 @@ namespace {
 
 using namespace vastsort;
 
-/// Plain, counted, summed, indexed, text and compressed sorts, for budgets from the least to 1 TiB.
-void for_each_demand(const std::function<void(Demand)>& use) {
+Workload workload(std::optional<std::uint64_t> records, std::size_t size, std::uint64_t budget, unsigned threads) {
+  const auto weight = records ? std::optional(*records * size) : std::nullopt;
+  return {.weight = weight, .memory_needed = weight, .record_weight = size, .group_weight = size, .input_size = size, .budget = budget, .threads = threads};
+}
+
+/// Plain, counted, indexed, dumped and compressed sorts, and those of text, for budgets from the least to 1 TiB.
+void for_each_workload(const std::function<void(Workload)>& use) {
   for (const std::size_t size : {1, 4, 8, 13, 100, 4096, 100'000, 1 << 20}) {
-    for (std::uint64_t memory = std::max(mib, 8 * size); memory <= mib * mib; memory += memory * 2 / 3) {
+    for (std::uint64_t budget = std::max(mib, 8 * size); budget <= mib * mib; budget += budget * 2 / 3) {
       for (const unsigned threads : {1, 2, 5, 16, 32}) {
-        const Demand plain{{}, size, size, size, 0, memory, threads};
-        use(plain);
-        use({{}, size, size + 24, size, 0, memory, threads});
-        use({{}, size + 8, size + 8, size, 0, memory, threads});
-        use({{}, 9, 9, size, 21, memory, threads});
-        use({{}, size, size, size, 2 * size + 1, memory, threads, true});
+        const auto use_changed = [&](const std::function<void(Workload&)>& change) {
+          Workload load = workload({}, size, budget, threads);
+          change(load);
+          use(load);
+        };
+        use_changed([](Workload&) {});
+        use_changed([&](Workload& load) { load.group_weight = size + 24; });
+        use_changed([&](Workload& load) { load.record_weight = load.group_weight = size + 8; });
+        use_changed([](Workload& load) { load.record_weight = load.group_weight = 9, load.line_size = 21; });
+        use_changed([&](Workload& load) { load.line_size = 2 * size + 1, load.compresses_runs = true; });
+        use_changed([](Workload& load) {
+          load.record_weight = load.group_weight = weight_of_offset;
+          load.input_size = 0;
+          load.has_offsets = true;
+        });
       }
     }
   }
 }
 
-std::string describe(const Demand& demand) {
-  return fmt::format("{} records of {}, {} and {} bytes, lines of {}, in {} bytes on {} threads",
-                     std::int64_t(demand.records.value_or(-1)), demand.input_size, demand.chunk_size,
-                     demand.group_size, demand.line_size, demand.memory, demand.threads);
+std::string describe(const Workload& load) {
+  return fmt::format("a weight of {} in records of {}, {} and {}, lines of {}, in {} bytes on {} threads",
+                     std::int64_t(load.weight.value_or(-1)), load.input_size, load.record_weight,
+                     load.group_weight, load.line_size, load.budget, load.threads);
 }
 
-bool keeps_budget(const Demand& demand) {
-  const Plan plan = make_plan(demand);
-  const std::uint64_t lanes =
-      plan.lanes * plan.slice_records * SliceSorter::bytes_per_record(demand.group_size);
-  const std::uint64_t chunk = plan.chunk_records * demand.chunk_size;
-  const std::uint64_t least_merge = 2 * plan.fan_in * plan.frame_records * demand.group_size;
-  return lanes + std::max({chunk, plan.merge_bytes, least_merge}) <= demand.memory + plan_allowance &&
-         plan.fan_in >= 2 && plan.lanes >= 1 && plan.slice_records >= 2 && plan.slot_records >= 1 &&
-         plan.frame_records >= 1 &&
-         plan.chunk_records >= std::min<std::uint64_t>(demand.records.value_or(2), 2);
+bool keeps_budget(const Workload& load) {
+  const Plan plan = make_plan(load);
+  const std::uint64_t scratch =
+      plan.slots * plan.slice_records * Scratch::bytes_per_record(load.group_weight, load.has_offsets);
+  const std::uint64_t records = std::max({plan.first_chunk_bytes, plan.chunk_bytes, plan.merge_bytes});
+  const std::uint64_t two_records = std::min<std::uint64_t>(load.weight.value_or(UINT64_MAX), 2 * load.record_weight);
+  return scratch + records + plan.mapped_bytes + 2 * plan.io_bytes <= load.budget + tuning::allowed_overdraft &&
+         plan.slots >= 1 && plan.slice_records >= 2 && plan.transfer_records >= 1 &&
+         plan.frame_bytes >= load.group_weight && std::min(plan.first_chunk_bytes, plan.chunk_bytes) >= two_records;
 }
 
 class MadeUpGroups {
@@ -67,31 +81,33 @@ class MadeUpGroups {
 }  // namespace
 
 TEST_CASE("a plan keeps its budget at any size") {
-  for_each_demand([](Demand demand) {
-    const std::uint64_t full = demand.memory / demand.chunk_size;
-    if (!keeps_budget(demand)) FAIL(describe(demand));
+  for_each_workload([](Workload load) {
+    const std::uint64_t full = load.budget / load.record_weight;
+    load.needs_io_buffers = true;
+    if (!keeps_budget(load)) FAIL(describe(load));
     for (const std::uint64_t records : {0UL, 1UL, full / 9, full - 1, full + 1, 1000 * full, 1UL << 40}) {
-      demand.records = records;
-      if (!keeps_budget(demand)) FAIL(describe(demand));
+      load.weight = load.memory_needed = records * load.record_weight;
+      if (!keeps_budget(load)) FAIL(describe(load));
     }
   });
   SUCCEED();
 }
 
 TEST_CASE("input that fits is not spilled") {
-  for_each_demand([](Demand demand) {
-    if (demand.memory < 32 * demand.line_size) return;  // The lanes of such long lines take most of it.
-    demand.records = demand.memory / 10 * 9 / demand.chunk_size;
-    if (make_plan(demand).chunk_records < demand.records) FAIL(describe(demand));
+  for_each_workload([](Workload load) {
+    if (load.budget < 32 * load.line_size) return;  // The slots of such long lines take most of it.
+    load.weight = load.memory_needed = load.budget / 10 * 9 / load.record_weight * load.record_weight;
+    if (make_plan(load).first_chunk_bytes < load.weight) FAIL(describe(load));
   });
   SUCCEED();
 }
 
 TEST_CASE("400 budgets of input take one merge pass, and 2^40 records two") {
   const auto passes = [](std::uint64_t records) {
-    const Plan plan = make_plan({records, 8, 8, 8, 0, 1024 * mib, 16});
+    const Plan plan = make_plan(workload(records, 8, gib, 16));
+    const std::uint64_t fan_in = fan_in_for(plan, gib - plan.scratch_bytes, 0);
     int count = 0;
-    for (std::uint64_t merged = plan.chunk_records; merged < records; merged *= plan.fan_in) ++count;
+    for (std::uint64_t merged = plan.chunk_bytes / 8; merged < records; merged *= fan_in) ++count;
     return count;
   };
   CHECK(passes(400 * 128 * mib) == 1);
@@ -99,13 +115,19 @@ TEST_CASE("400 budgets of input take one merge pass, and 2^40 records two") {
 }
 
 TEST_CASE("one chunk may hold more than 2^32 records") {
-  CHECK(make_plan({5UL << 30, 1, 1, 1, 0, 8192 * mib, 2}).chunk_records == 5UL << 30);
+  CHECK(make_plan(workload(5 * gib, 1, 8 * gib, 2)).first_chunk_bytes == 5 * gib);
 }
 
 TEST_CASE("a GPU is left out of small jobs and pipes") {
-  CHECK_FALSE(gpu_pays({1'000'000, 8, 8, 8, 0, 1024 * mib, 1}));
-  CHECK_FALSE(gpu_pays({{}, 8, 8, 8, 0, 1024 * mib, 1}));
-  CHECK(gpu_pays({1UL << 33, 8, 8, 8, 0, 1024 * mib, 2}));
+  CHECK_FALSE(gpu_pays(workload(1'000'000, 8, gib, 1)));
+  CHECK_FALSE(gpu_pays(workload({}, 8, gib, 1)));
+  CHECK(gpu_pays(workload(8 * gib, 8, gib, 2)));
+}
+
+TEST_CASE("a GPU must save more when it has to compile its kernels") {
+  const Workload load = workload(gib, 8, 64 * gib, 16);
+  CHECK(gpu_pays(load));
+  CHECK_FALSE(gpu_pays(load, true));
 }
 
 TEST_CASE("cgroup v2 gives the tightest limits of a group and its parents") {

@@ -250,20 +250,20 @@ class Round {
   /// With far less memory than -S accepts, so that few records take several passes.
   void sort_squeezed() {
     const oracle::Result result = expected();
-    const Shape shape(raw_format(options_).layout, options_);
+    const RecordForms forms(raw_format(options_).layout, options_);
     Job job(options_, "-");
-    const std::uint64_t memory = table_.rows() * shape.group_size() / (5 + dice_.below(200));
-    job.set_aside(job.memory() - std::clamp<std::uint64_t>(memory, 1024, job.memory()));
-    const auto open = [&] {
-      return std::make_unique<MemorySource>(std::as_bytes(std::span(table_.bytes)), table_.width);
-    };
-    std::string output(table_.rows() * shape.output_size(), '\0');
+    const std::uint64_t memory = table_.rows() * forms.group_order->stride() / (5 + dice_.below(200));
+    const std::uint64_t budget = job.budget().total();
+    const Reservation taken = job.budget().reserve(budget - std::clamp<std::uint64_t>(memory, 1024, budget));
+    const Records records(std::as_bytes(std::span(table_.bytes)), table_.width);
+    const auto open = [&](std::uint64_t first) { return std::make_unique<MemorySource>(records.after(first)); };
+    std::string output(table_.rows() * forms.output_size(), '\0');
     const auto write = [&](ExternalSort& sort) {
       const OutputFormat raw;
       MemorySink sink(std::as_writable_bytes(std::span(output)));
-      output.resize(sort.write({sink, &raw}) * shape.output_size());
+      output.resize(sort.write({sink, raw}) * forms.output_size());
     };
-    const auto run = [&] { job.run([&] { return run_sort(job, {shape, open}, write); }); };
+    const auto run = [&] { job.run([&] { return run_sort(job, {forms, MemorySource(records).size(), open}, write); }); };
     if (result.overflows) return check_error("--sum overflows", run);
     run();
     stats_ = job.finish();
