@@ -5,9 +5,10 @@
 #include <utility>
 
 #include "engine/oracle.hpp"
+#include "runtime/bytes.hpp"
 #include "vastsort/vastsort.hpp"
 
-inline constexpr std::uint64_t mib = 1 << 20;
+using vastsort::mib;
 
 /// Uses only the generator's raw output, which is the same with every standard library.
 class Dice {
