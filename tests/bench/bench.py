@@ -36,7 +36,7 @@ def peer_runs(text: str) -> tuple[str, int]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("patterns", nargs="*", default=["*"], help=f"cells, as globs; {BEYOND_RAM} runs only when named")
+    add("patterns", nargs="*", default=["*"], help=f"cells, as globs; {BEYOND_RAM} runs only when so named")
     add("--list", action="store_true", help="name the cells and their targets, and run nothing")
     add("--programs", type=Path, action="append", help="folder of programs; repeatable (default: build)")
     add("--scratch", type=Path, default="/var/tmp", help="folder for inputs, outputs and temporary files")
@@ -67,8 +67,10 @@ def parse_arguments() -> argparse.Namespace:
     arguments.cells = [
         cell
         for cell in cells
-        if cell.name in arguments.patterns
-        or (cell.name != BEYOND_RAM and any(fnmatch(cell.name, pattern) for pattern in arguments.patterns))
+        if any(
+            fnmatch(cell.name, pattern) and (pattern.startswith(BEYOND_RAM) or not cell.job.cold)
+            for pattern in arguments.patterns
+        )
     ]
     return arguments
 
@@ -139,7 +141,7 @@ class Benchmark:
 
         # Rivals go first: a pipe's output is checked against that of the same job on files.
         for rival in cell.rivals:
-            if rival.name not in limits and cell.name != BEYOND_RAM:
+            if rival.name not in limits and not job.cold:
                 run_rival(rival)
         warm_up = self.runner.run(job, cell.cores, inspect=True)
         runs = []
@@ -148,7 +150,7 @@ class Benchmark:
             for rival in cell.rivals:
                 if pair < limits.get(rival.name, pairs):
                     times[rival] += run_rival(rival)
-        if job.data.size not in self.floors and not self.arguments.no_peers:
+        if job.data.size not in self.floors and not self.arguments.no_peers and not job.cold:
             self.time(cell, replace(job, program="cp", operation="sort"))
 
         product = [run.call_seconds or run.seconds for run in runs]
@@ -162,6 +164,9 @@ class Benchmark:
             met["time"] = median(product) <= cell.max_seconds
         if cell.max_space:
             met["space"] = 0 < warm_up.space <= cell.max_space * job.data.size
+        traffic = median(run.traffic for run in runs) / job.data.size if job.cold else None
+        if cell.max_traffic and traffic:
+            met["traffic"] = traffic <= cell.max_traffic
         return {
             "cell": cell.name,
             "bytes": job.data.size,
@@ -176,6 +181,7 @@ class Benchmark:
             "memory": memory,
             "driver_memory": driver_memory,
             "temp_space": warm_up.space,
+            "traffic": traffic,
             "met": met,
             "unmeasured": [rival.name for rival, each in times.items() if rival.target and not each],
             "stats": warm_up.stats,
@@ -192,6 +198,8 @@ def describe(result: Result) -> str:
     parts.append(f"peak {result['memory'] / MIB:.0f} MiB")
     if result["temp_space"]:
         parts.append(f"temp {result['temp_space'] / result['bytes']:.2f}x")
+    if result["traffic"]:
+        parts.append(f"traffic {result['traffic']:.2f}x")
     if result["stats"]:
         parts.append(f"on {result['stats']['device']}, {result['stats']['runs']} runs")
     if missed := [name for name, met in result["met"].items() if not met]:

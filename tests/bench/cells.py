@@ -5,19 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from inputs import LAYOUTS, THREADS, Input
+from texts import CODECS, ENGINES, TEXTS
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
-PEERS = ("cub", "ips4o", "numpy", "stxxl")
-BEYOND_RAM = "disk/beyond-ram"
+PEERS = ("cub", "ips4o", "numpy", "stxxl", "gnu", *ENGINES)
+BEYOND_RAM = "disk/"
 
 
 @dataclass(frozen=True)
 class Job:
     data: Input
     device: str = "cpu"
-    program: str = "vastsort"  # Or pipe, library, mpi, cp, cat or a peer.
+    program: str = "vastsort"  # Or another way to run it, a copy or a peer: see Runner.command.
     operation: str = "sort"
     budget: int = 0
+    cold: bool = False  # The input starts on the disk, and the output must end there.
 
     @property
     def sources(self) -> list[Input]:
@@ -48,6 +50,7 @@ class Cell:
     rivals: tuple[Rival, ...]
     max_seconds: float | None = None
     max_space: float | None = None  # Temporary bytes for each input byte.
+    max_traffic: float | None = None  # Bytes to and from the disk for each input byte.
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,9 @@ class Machine:
     def job(self, layout: str, distribution: str = "uniform", *, spilled: bool = False) -> Job:
         size = self.size * 10**9 // GIB if layout == "records" else self.size
         return Job(Input(layout, size, distribution), self.device, budget=self.budget if spilled else 0)
+
+    def text_job(self, name: str) -> Job:
+        return Job(Input(name, self.size // 4), self.device)
 
     def cell(self, name: str, job: Job, *rivals: Rival) -> Cell:
         return Cell(f"{self.name}/{name}", self.cores, job, rivals)
@@ -83,19 +89,19 @@ def at_most(factor: float, name: str, *jobs: Job) -> Rival:
 
 
 PEER_TARGETS: dict[str, dict[str, float]] = {
-    **{f"gpu/{layout}": {"cub": 3.5, "ips4o": 5} for layout in ("u64", "u32", "f32", "f64")},
-    "gpu/u64-spilled": {"stxxl": 15, "ips4o": 2},
-    "gpu/records": {"ips4o": 3},
-    "gpu/records-spilled": {"stxxl": 10},
-    "cpu/u64": {"numpy": 3},
-    "cpu/u32": {"numpy": 3},
-    "cpu/u64-spilled": {"stxxl": 10, "numpy": 1.5},
+    **{f"gpu/{layout}": {"cub": 4, "ips4o": 5} for layout in ("u64", "u32", "f32", "f64")},
+    "gpu/u64-spilled": {"stxxl": 15, "ips4o": 3.5},
+    "gpu/records": {"ips4o": 4.5},
+    "gpu/records-spilled": {"stxxl": 10, "ips4o": 2.5},
+    "cpu/u64": {"numpy": 4},
+    "cpu/u32": {"numpy": 4},
+    "cpu/u64-spilled": {"stxxl": 10, "numpy": 2.5},
     "cpu/records": {"ips4o": 2},
-    "cpu/records-spilled": {"stxxl": 5},
+    "cpu/records-spilled": {"ips4o": 3.5},
 }
 COMMON_SKEWS = ("zipf", "few", "equal", "prefix", "sorted", "reversed", "nearly-sorted")
 SKEWS = {
-    "u64": (*COMMON_SKEWS, "outliers"),
+    "u64": (*COMMON_SKEWS, "outliers", "log-normal"),
     "records": COMMON_SKEWS,
     "u32": ("zipf", "few"),
     "f32": ("normal",),
@@ -115,10 +121,50 @@ def sorts(machine: Machine) -> Iterator[Cell]:
             for skew in SKEWS.get(layout, ()):
                 skewed = machine.job(layout, skew, spilled=spilled)
                 yield machine.cell(f"skew{suffix}/{layout}-{skew}", skewed, at_most(1.25, "uniform", job))
-            if layout in ("u64", "records"):
-                cat = replace(job, program="cat")
-                rival = at_most(1, "file+2cat", job, cat, cat)
-                yield machine.cell(f"pipe/{name}", replace(job, program="pipe"), rival)
+
+
+def interfaces(machine: Machine) -> Iterator[Cell]:
+    """The targets against `cat` need cores to spare."""
+    for job in (machine.job("u64"), machine.job("records"), machine.text_job("urls")):
+        name, cat = job.data.layout, replace(job, program="cat")
+        for program, factor in (("pipe-out", 0.5), ("pipe-in", 0.9), ("pipe", 1.1)):
+            copy = at_most(factor, "cat", cat) if machine.cores > 2 else Rival("cat", (cat,))
+            yield machine.cell(
+                f"{program}/{name}", replace(job, program=program), Rival("file", (job,)), copy
+            )
+        yield machine.cell(f"redirect/{name}", replace(job, program="redirect"), at_most(1.15, "file", job))
+    if machine.name == "gpu":
+        job = machine.job("u64")
+        rival = at_most(1.1, "cpu", replace(job, device="cpu"))
+        yield machine.cell("first-run/u64", replace(job, program="first-run"), rival)
+
+
+# Against the best peer, on two cores and on many.
+TEXT_TARGETS = {
+    "urls": (4, 7),
+    "bed": (5, 8),
+    "ints": (2, 5),
+    "words": (2, 2),
+    "csv": (5, 7),
+    "jsonl": (3, 3),
+}
+
+
+def texts(machine: Machine) -> Iterator[Cell]:
+    many = machine.cores > 2
+    for name, text in TEXTS.items():
+        job = machine.text_job(name)
+        target = TEXT_TARGETS.get(name, (3, 3))[many]
+        yield machine.cell(f"text/{name}", job, *(peer(each, job, target) for each in ("gnu", *text.engines)))
+    urls = machine.text_job("urls")
+    variants = {
+        "spilled": (replace(urls, budget=max(urls.data.size // 8, MIB)), (5, 15)[many]),
+        **{form: (replace(urls, data=replace(urls.data, form=form)), (2, 4)[many]) for form in CODECS},
+        **{operation: (replace(urls, operation=operation), 3) for operation in ("merge", "check")},
+        **{f"{size}MiB": (replace(urls, data=replace(urls.data, size=size * MIB)), 1) for size in (1, 32)},
+    }
+    for name, (job, target) in variants.items():
+        yield machine.cell(f"text/urls-{name}", job, peer("gnu", job, target))
 
 
 def operations(machine: Machine) -> Iterator[Cell]:
@@ -157,6 +203,7 @@ def library_calls(machine: Machine) -> Iterator[Cell]:
 
 def sizes(cpu: Machine, gpu: Machine) -> Iterator[Cell]:
     yield Cell("small/1000-keys", THREADS, Job(Input("u64", 8000), "auto"), (), max_seconds=0.01)
+    yield Cell("small/1000-lines", THREADS, Job(Input("urls", 55_000), "auto"), (), max_seconds=0.01)
     for name, size in SIZES.items():
         if size < cpu.size:
             job = Job(Input("u64", size))
@@ -182,11 +229,17 @@ def clusters(machine: Machine) -> Iterator[Cell]:
         yield machine.cell(name, replace(job, program="mpi"), at_most(1.5, "threads", job))
 
 
-def beyond_ram(scale: float) -> Cell:
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    job = Job(Input("u64", int(1.25 * memory * scale)), "auto")
-    copy = replace(job, program="cp")
-    return Cell(BEYOND_RAM, THREADS, job, (at_most(1.25, "2cp", copy, copy),))
+def beyond_ram(scale: float) -> Iterator[Cell]:
+    size = int(1.19 * scale * os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for name, layout, budget, copies, traffic in (
+        ("u64", "u64", 0, 1.5, 2.6),
+        ("u64-1GiB", "u64", GIB, 2, 3.4),
+        ("records", "records", 0, 1.8, 3.4),
+        ("urls", "urls", 0, 1.8, 3.4),
+    ):
+        job = Job(Input(layout, size), "auto", budget=budget, cold=True)
+        copy = at_most(copies, "dd", replace(job, program="dd"))
+        yield Cell(BEYOND_RAM + name, THREADS, job, (copy,), max_traffic=traffic)
 
 
 def all_cells(scale: float, gpu_device: str) -> list[Cell]:
@@ -198,11 +251,11 @@ def all_cells(scale: float, gpu_device: str) -> list[Cell]:
     allcores = machine("allcores", THREADS, "cpu", 8 * GIB)
     cells = [
         cell
-        for group in (sorts, operations, library_calls)
+        for group in (sorts, texts, interfaces, operations, library_calls)
         for each in (gpu, allcores, cpu)
         for cell in group(each)
     ]
-    cells += [*sizes(cpu, gpu), *scaling(cpu), *clusters(cpu), *clusters(allcores), beyond_ram(scale)]
+    cells += [*sizes(cpu, gpu), *scaling(cpu), *clusters(cpu), *clusters(allcores), *beyond_ram(scale)]
     # Cells that share an input run together, so that few inputs are on disk at a time.
     first_use = list(dict.fromkeys(cell.job.data for cell in cells))
     return sorted(cells, key=lambda cell: first_use.index(cell.job.data))

@@ -1,6 +1,7 @@
 """The benchmark's record layouts, and the store that makes each input file once."""
 
 import os
+import shlex
 import subprocess
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from texts import CODECS, TEXTS
 
 THREADS = len(os.sched_getaffinity(0))
 Command = list[str | Path]
@@ -51,7 +53,7 @@ class Input:
     size: int
     distribution: str = "uniform"
     part: int = 0  # Parts differ in their seed.
-    form: str = "raw"  # Or what the product makes of that: "sort" or "index".
+    form: str = "raw"  # Or what the product makes of that, "sort" or "index"; or one of CODECS.
 
     @property
     def count(self) -> int:
@@ -60,6 +62,8 @@ class Input:
     @property
     def options(self) -> list[str]:
         """The layout as a user would give it: -t for bare keys."""
+        if self.layout in TEXTS:
+            return list(TEXTS[self.layout].options)
         layout = LAYOUTS[self.layout]
         return ["-t", self.layout] if layout.keys == (f"0:{self.layout}",) else layout.options
 
@@ -77,6 +81,12 @@ def cluster_with_outliers(rows: Rows, _layout: str) -> None:
     np.right_shift(keys, 40, out=keys, where=keys & 1023 != 0)
 
 
+def spread_log_normally(rows: Rows, _layout: str) -> None:
+    keys = rows.view(np.uint64)
+    drawn = np.random.default_rng(keys[0]).lognormal(20, 4, keys.shape)
+    keys[:] = np.minimum(drawn, 2.0**63)
+
+
 def make_summable(rows: Rows, _layout: str) -> None:
     words = rows.view(np.uint64)
     words >>= 44
@@ -85,6 +95,7 @@ def make_summable(rows: Rows, _layout: str) -> None:
 RESHAPERS: dict[str, Callable[[Rows, str], None]] = {
     "prefix": share_prefix,
     "outliers": cluster_with_outliers,
+    "log-normal": spread_log_normally,
     "small": make_summable,
 }
 
@@ -106,8 +117,9 @@ def write_with_numpy(data: Input, seed: int, path: Path) -> None:
 
 
 class Store:
-    def __init__(self, folder: Path, seed: int, product: Path, checker: Path) -> None:
-        self.folder, self.seed, self.product, self.checker = folder, seed, product, checker
+    def __init__(self, folder: Path, seed: int, program: Callable[[str], Path]) -> None:
+        self.folder, self.seed, self.program = folder, seed, program
+        self.product, self.checker = program("vastsort"), program("check_output")
         self.paths: dict[Input, Path] = {}
 
     def path(self, data: Input) -> Path:
@@ -137,8 +149,15 @@ class Store:
 
     def make(self, data: Input, path: Path) -> None:
         product: Command = [self.product, *data.options, "-o", path]
-        if data.form != "raw":
-            raw = replace(data, form="raw")
+        raw = replace(data, form="raw")
+        if data.form in CODECS:
+            execute(pipeline(["cat", self.path(raw)], [*CODECS[data.form].compress], output=path))
+        elif data.layout in TEXTS and data.form == "sort":
+            execute([*product, self.path(raw)])  # GNU sort checks the order of what is made from it.
+        elif data.layout in TEXTS:
+            kind = TEXTS[data.layout].kind
+            execute([self.program("make_text"), kind, str(data.size), str(self.seed + data.part), path])
+        elif data.form != "raw":
             index = ["--index"] if data.form == "index" else []
             execute([*product, "--device=cpu", *index, self.path(raw)])
             execute(self.check_command(data.form, path, raw))
@@ -146,6 +165,11 @@ class Store:
             write_with_numpy(data, self.seed + data.part, path)
         else:
             execute([*product, *self.generate_options(data)])
+
+
+def pipeline(*commands: Command, output: Path | None = None) -> Command:
+    line = " | ".join(shlex.join(map(str, each)) for each in commands)
+    return ["bash", "-o", "pipefail", "-c", f"{line} > {shlex.quote(str(output))}" if output else line]
 
 
 def execute(command: Command) -> subprocess.CompletedProcess[str]:

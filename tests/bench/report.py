@@ -11,7 +11,16 @@ import matplotlib
 from matplotlib.figure import Figure
 
 Result = dict[str, Any]
-LABELS = {"cub": "CUB", "ips4o": "IPS4o", "numpy": "NumPy", "stxxl": "STXXL"}
+LABELS = {
+    "cub": "CUB",
+    "ips4o": "IPS4o",
+    "numpy": "NumPy",
+    "stxxl": "STXXL",
+    "gnu": "GNU sort",
+    "duckdb": "DuckDB",
+    "polars": "Polars",
+    "clickhouse": "ClickHouse",
+}
 
 
 def size_text(size: float) -> str:

@@ -6,11 +6,11 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 build=$root/build-bench
 
 source "$root/cmake/packages.sh"
-install_packages "${build_packages[@]}" "${mpi_packages[@]}" "${peer_packages[@]}" python3-venv
+install_packages "${build_packages[@]}" "${mpi_packages[@]}" "${peer_packages[@]}" python3-venv pigz zstd
 
-echo "Installing NumPy 2 and matplotlib in $build/venv"
+echo "Installing the Python peers and matplotlib in $build/venv"
 python3 -m venv "$build/venv"
-"$build/venv/bin/pip" install --quiet 'numpy>=2' matplotlib
+"$build/venv/bin/pip" install --quiet 'numpy>=2' duckdb polars chdb matplotlib
 
 cmake -S "$root" -B "$build" -DVASTSORT_BENCHMARKS=ON
 cmake --build "$build" --parallel "$(nproc)"

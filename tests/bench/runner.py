@@ -2,9 +2,9 @@
 
 import json
 import os
-import shlex
 import shutil
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -13,9 +13,14 @@ from typing import Any
 
 import numpy as np
 from cells import KIB, MIB, PEERS, Job
-from inputs import LAYOUTS, THREADS, Command, Input, Store, execute
+from inputs import LAYOUTS, THREADS, Command, Input, Store, execute, pipeline
+from text_runner import TextRunner
+from texts import CODECS, TEXTS
 
 LIMIT = 1000
+DISCARD: Command = ["sh", "-c", "exec cat >/dev/null"]
+PIPED_OUT = ("pipe", "pipe-out")
+COPIES = ("cp", "cat", "dd")
 PRINTING = ("check", "checksum", "histogram")  # These write no file.
 
 
@@ -25,6 +30,7 @@ class Run:
     call_seconds: float | None  # Of the sort alone, from the programs that print it.
     memory: int
     space: int
+    traffic: int  # Bytes that the disk has read and written.
     stats: dict[str, Any]
 
 
@@ -40,6 +46,11 @@ def expected_histogram(path: Path, layout: str) -> list[int]:
         return [int(count) for count in np.sum(list(counts), axis=0)]
 
 
+def evict(path: Path) -> None:
+    with path.open("rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 class Runner:
     def __init__(
         self, programs: list[Path], scratch: Path, inputs: Path, seed: int, extra: list[str]
@@ -48,7 +59,8 @@ class Runner:
         self.output, self.temp, self.report = scratch / "output", scratch / "temp", scratch / "report"
         self.temp.mkdir()
         self.checker, self.meter = self.program("check_output"), self.program("measure")
-        self.store = Store(inputs, seed, self.program("vastsort"), self.checker)
+        self.store = Store(inputs, seed, self.program)
+        self.texts = TextRunner(self.store, self.output, self.temp)
         self.verified: set[tuple[Input, str, str]] = set()
 
     def program(self, name: str) -> Path:
@@ -79,7 +91,11 @@ class Runner:
         if job.operation in PRINTING:
             return [*options, *sources]
         options += ["-T", self.temp]
-        return options if job.program == "pipe" else [*options, *sources, "-o", self.output]
+        if job.data.form in CODECS:
+            options.append(f"--compress={CODECS[job.data.form].name}")
+        reads = [] if job.program in ("pipe", "pipe-in") else sources
+        writes: Command = [] if job.program in (*PIPED_OUT, "redirect") else ["-o", self.output]
+        return [*options, *reads, *writes]
 
     def mpi_launcher(self, ranks: int) -> Command:
         """Open MPI refuses to run as root, who therefore lends the job's folders to nobody."""
@@ -98,23 +114,39 @@ class Runner:
     def command(self, job: Job, cores: int, stats: bool) -> Command:
         source, *others = map(self.store.path, job.sources)
         files = [source, self.output]
-        name, layout = job.data.layout, LAYOUTS[job.data.layout]
+        name = job.data.layout
+        if name in TEXTS and job.program in PEERS:
+            return self.texts.peer_command(job, cores)
         product: Command = [self.store.product, *self.product_options(job)]
         if stats:
             product.append("--stats=json")
+        # A run that is not timed hashes a piped output, which `cat` would leave unchecked.
+        reader: Command = [self.checker, "digest", "-"] if stats else DISCARD
         match job.program:
             case "vastsort":
                 return product
-            case "pipe":  # The reader hashes, where `cat >/dev/null` would leave the output unchecked.
-                return pipeline(["cat", source], product, [self.checker, "digest", "-"])
+            case "pipe":
+                return pipeline(["cat", source], product, reader)
+            case "pipe-out":
+                return pipeline(product, reader)
+            case "pipe-in":
+                return pipeline(["cat", source], product)
+            case "redirect":
+                return pipeline(product, output=self.output)
+            case "first-run":
+                caches = tempfile.mkdtemp(dir=self.temp.parent)
+                return ["env", f"XDG_CACHE_HOME={caches}", f"CUDA_CACHE_PATH={caches}/cuda", *product]
+            case "dd":
+                flags = "bs=16M iflag=direct oflag=direct status=none".split()
+                return ["dd", f"if={source}", f"of={self.output}", *flags]
             case "cat":
-                return pipeline(["cat", source], ["sh", "-c", "exec cat >/dev/null"])
+                return pipeline(["cat", source], DISCARD)
             case "cp":
                 return ["cp", "--reflink=never", *files]
             case "mpi":
                 return [*self.mpi_launcher(cores), "--parallel=1", *self.product_options(job, cores)]
             case "library":
-                program = self.program("library_sort")
+                program, layout = self.program("library_sort"), LAYOUTS[name]
                 return [program, job.operation, job.device, *files, str(layout.width), *layout.keys]
             case "numpy":
                 script = Path(__file__).parent / "peers/numpy_sort.py"
@@ -131,20 +163,24 @@ class Runner:
     def run(self, job: Job, cores: int, *, inspect: bool = False) -> Run:
         """Inspecting also gets the product's --stats and temporary space, which may slow it."""
         stats = (
-            inspect and job.program in ("vastsort", "pipe") and job.operation not in (*PRINTING, "generate")
+            inspect and job.program not in ("library", "mpi") and job.operation not in (*PRINTING, "generate")
         )
         cpus = ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))
         measure: Command = ["taskset", "-c", cpus, self.meter, self.report]
         try:
-            result = execute([*measure, self.temp if inspect else "-", *self.command(job, cores, stats)])
-            if job.program not in ("cp", "cat"):
+            command = self.command(job, cores, stats)
+            if job.cold:
+                evict(self.store.path(job.data))
+                command = ["sh", "-c", '"$@" && sync', "sh", *command]
+            result = execute([*measure, self.temp if inspect else "-", *command])
+            if job.program not in COPIES and (inspect or job.program not in PIPED_OUT):
                 self.check(job, result.stdout.strip())
         finally:
             self.output.unlink(missing_ok=True)  # This also drops its dirty pages.
-        seconds, memory, space = self.report.read_text().split()
+        seconds, memory, space, traffic = self.report.read_text().split()
         call_seconds = float(result.stdout) if job.program in ("library", "ips4o") else None
         plan = json.loads(result.stderr.splitlines()[-1]) if stats else {}
-        return Run(float(seconds), call_seconds, int(memory), int(space), plan)
+        return Run(float(seconds), call_seconds, int(memory), int(space), int(traffic), plan)
 
     def digest(self, path: Path) -> str:
         return execute([self.checker, "digest", path]).stdout.strip()
@@ -152,16 +188,18 @@ class Runner:
     def check(self, job: Job, printed: str) -> None:
         """An output is examined in full unless it has the digest of one that has passed already."""
         mode = "sort" if job.operation in ("verify", "permute") else job.operation
-        digest = printed if mode in PRINTING or job.program == "pipe" else self.digest(self.output)
+        digest = printed if mode in PRINTING or job.program in PIPED_OUT else self.digest(self.output)
         if (job.data, mode, digest) in self.verified:
             return
         if mode == "index" and job.program in PEERS:
             mode = "unstable-index"
-        if job.program == "pipe" or not self.is_right(job, mode, digest):
+        if job.program in PIPED_OUT or not self.is_right(job, mode, digest):
             raise OSError(f"wrong output from {job.program} ({job.operation})")
         self.verified.add((job.data, mode, digest))
 
     def is_right(self, job: Job, mode: str, digest: str) -> bool:
+        if job.data.layout in TEXTS:
+            return mode == "check" or self.texts.is_right(job)
         store, width = self.store, LAYOUTS[job.data.layout].width
         match mode:
             case "check":  # The exit status has said that the sorted input is sorted.
@@ -188,7 +226,3 @@ class Runner:
             case _:
                 execute(store.check_command(mode, self.output, job.data))
         return True
-
-
-def pipeline(*commands: Command) -> Command:
-    return ["bash", "-o", "pipefail", "-c", " | ".join(shlex.join(map(str, each)) for each in commands)]

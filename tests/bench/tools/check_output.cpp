@@ -14,6 +14,7 @@ using Word = std::uint64_t;
 
 constexpr const char* usage =
     "usage: check_output digest FILE|-\n"
+    "       check_output lines <FILE\n"
     "       check_output checksum RECORD_SIZE FILE\n"
     "       check_output sort RECORD_SIZE KEY,... OUTPUT INPUT...\n"
     "       check_output index|unstable-index RECORD_SIZE KEY,... OUTPUT INPUT\n"
@@ -67,6 +68,17 @@ Word digest(const char* path) {
     read_at(file, block.data(), size, i * block.size());
     return hash(block.data(), size, mix(i));
   });
+}
+
+/// The number of lines on standard input, and a hash of them in any order.
+void print_line_summary() {
+  Word count = 0;
+  Word sum = 0;
+  char* line = nullptr;
+  std::size_t capacity = 0;
+  for (ssize_t size = 0; (size = ::getline(&line, &capacity, stdin)) > 0; ++count) sum += hash(line, size);
+  std::free(line);
+  std::printf("%" PRIu64 " %" PRIx64 "\n", count, sum);
 }
 
 struct Records {
@@ -211,6 +223,8 @@ int main(int argc, char** argv) {
   const std::string mode = argc > 1 ? argv[1] : "";
   if (mode == "digest" && argc == 3) {
     std::printf("%" PRIx64 "\n", digest(argv[2]));
+  } else if (mode == "lines" && argc == 2) {
+    print_line_summary();
   } else if (mode == "checksum" && argc == 4) {
     std::printf("%" PRIx64 "\n", checksum(Records(argv[3], std::stoull(argv[2]))));
   } else if (argc >= 6) {

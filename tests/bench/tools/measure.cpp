@@ -1,5 +1,5 @@
-// Runs a command and writes its seconds, peak resident bytes and peak temporary bytes to REPORT.
-// A child inherits its parent's peak memory, so the parent has to be a program as small as this one.
+// Runs a command and writes its seconds, peak resident bytes, peak temporary bytes and disk traffic to
+// REPORT. A child inherits its parent's peak memory, so the parent has to be a program as small as this one.
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -46,6 +46,7 @@ int main(int argc, char** argv) {
       usleep(2000);
     }
   });
-  std::ofstream(argv[1]) << seconds << ' ' << usage.ru_maxrss * 1024 << ' ' << space << '\n';
+  std::ofstream(argv[1]) << seconds << ' ' << usage.ru_maxrss * 1024 << ' ' << space << ' '
+                         << (usage.ru_inblock + usage.ru_oublock) * 512 << '\n';
   return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }
