@@ -3,7 +3,7 @@
 
 build_packages=(
   g++ make cmake pkg-config libcxxopts-dev libdeflate-dev libfmt-dev libhwy-dev libisal-dev liblzma-dev
-  libtbb-dev libxxhash-dev libzstd-dev ocl-icd-opencl-dev zlib1g-dev
+  libsimdjson-dev libtbb-dev libxxhash-dev libzstd-dev ocl-icd-opencl-dev zlib1g-dev
 )
 mpi_packages=(libopenmpi-dev openmpi-bin)
 peer_packages=(libips4o-dev libstxxl-dev)

@@ -1,6 +1,7 @@
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(OpenCL REQUIRED)
+find_package(simdjson REQUIRED)
 find_package(TBB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET libdeflate libxxhash libzstd zlib)
@@ -18,7 +19,7 @@ vastsort_layer(runtime fmt::fmt TBB::tbb)
 vastsort_layer(record vastsort_runtime hwy::hwy PkgConfig::CODECS)
 vastsort_layer(io vastsort_record)
 vastsort_layer(compress vastsort_io PkgConfig::STREAM_CODECS)
-vastsort_layer(format vastsort_compress)
+vastsort_layer(format vastsort_compress simdjson::simdjson)
 vastsort_layer(input vastsort_format)
 vastsort_layer(cpu vastsort_record hwy::hwy_contrib)
 vastsort_layer(opencl vastsort_cpu vastsort_io OpenCL::OpenCL)
@@ -41,6 +42,7 @@ target_compile_definitions(vastsort_spill PRIVATE $<$<BOOL:${VASTSORT_XXHASH_DIS
 # Highway includes these in themselves, once for each instruction set.
 set_source_files_properties(
   cpu/vector_merge.cpp format/line_ends.cpp record/atom_loops.cpp record/word_loops.cpp spill/packed_differences.cpp
+  format/tables/csv_marks.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # TBB's templates hand their own objects between threads where ThreadSanitizer cannot see; see hand_over.hpp.
