@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/error_text.hpp"
+#include "support/peek_at.hpp"
 #include "support/scratch_files.hpp"
 
 using namespace vastsort;
@@ -11,12 +12,6 @@ using namespace std::string_literals;
 namespace {
 
 using Lines = std::vector<std::string>;
-
-Peek peek_at(const std::string& text) {
-  return [size = text.size(), padded = text + std::string(slack_bytes, '#')](std::size_t bytes) {
-    return std::string_view(padded).substr(0, std::min(bytes, size));
-  };
-}
 
 std::unique_ptr<TextFormat> opened(const Options& options, const std::string& text = "") {
   return open_lines(options, peek_at(text), "'first'");

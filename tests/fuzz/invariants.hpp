@@ -18,6 +18,12 @@ inline void require_one_line(std::string_view text) {
   require(std::ranges::none_of(text, [](unsigned char letter) { return letter < ' '; }));
 }
 
+inline std::string take_line(std::string_view& rest) {
+  std::string line(rest.substr(0, rest.find('\n')));
+  rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+  return line;
+}
+
 /// `bytes` come after the magic.
 inline NpyHeader parse_npy(std::string_view bytes) {
   return read_npy_header([&](std::size_t size) {

@@ -5,14 +5,10 @@
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   using namespace vastsort;
   std::string_view rest(data, size);
-  const auto take_line = [&] {
-    std::string line(rest.substr(0, rest.find('\n')));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
-    return line;
-  };
-  Options options{.ordering = take_line(), .zero_terminated = true};
-  if (const std::string separator = take_line(); !separator.empty()) options.field_separator = separator[0];
-  options.keys = {take_line(), take_line()};
+  Options options{.ordering = take_line(rest), .zero_terminated = true};
+  if (const std::string separator = take_line(rest); !separator.empty())
+    options.field_separator = separator[0];
+  options.keys = {take_line(rest), take_line(rest)};
   std::erase(options.keys, "");
 
   std::unique_ptr<TextFormat> format;

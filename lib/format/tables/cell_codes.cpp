@@ -121,8 +121,7 @@ bool CellCoder::append_cell(std::string_view cell, ByteBuilder& to) {
     set_direction(start, to);
     return false;
   }
-  const bool reads_numbers =
-      key_.reading.is_plain() || type == CellType::point_number || type == CellType::comma_number;
+  const bool reads_numbers = key_.reading.is_plain() || key_.reading.reads_written_numbers();
   if (reads_numbers && append_unsigned_code(cell, to)) {
     set_direction(start, to);
     return true;
@@ -140,7 +139,7 @@ bool CellCoder::append_cell(std::string_view cell, ByteBuilder& to) {
   const bool reads_points = key_.reading.is_plain() || type == CellType::point_number;
   if (const std::optional<Decimal> number = reads_points ? read_plain_number(cell) : std::nullopt) {
     append_decimal_code(*number, to);
-  } else if (type == CellType::point_number || type == CellType::comma_number || type == CellType::date) {
+  } else if (key_.reading.reads_numbers_or_dates()) {
     const std::optional<Moment> moment = type == CellType::date ? read_date(cell) : std::nullopt;
     if (moment) {
       append_moment_code(*moment, to);

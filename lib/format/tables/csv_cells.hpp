@@ -49,7 +49,7 @@ class CsvCells {
     return without_blanks(unquoted(text));
   }
 
-  /// Without its quotes, but with its blanks.
+  /// Without its quotes, but with its blanks. It lasts until the next call.
   std::string_view unquoted(std::string_view written);
 
   /// Whether the last cell opens a quote and does not close it.

@@ -168,6 +168,14 @@ std::optional<CsvHeader> likeliest_header(std::string_view text, std::span<const
   return best;
 }
 
+void refuse_json_as_csv(const CsvHeader& header, std::string_view name) {
+  const std::string_view first = without_blanks(header.columns[0]);
+  if (first == "[" || first.starts_with("[{"))
+    fail("{} seems to be one JSON array, not JSON Lines; convert it with jq -c '.[]'", name);
+  if (first.starts_with("{\""))
+    fail("{} seems to be JSON Lines, but starts with something else or is read as CSV", name);
+}
+
 void refuse_unclosed_quote(const CsvHeader& header, std::string_view name) {
   if (header.unclosed_quote_line)
     fail("{}, line {}: a quote opens here and never closes", name, *header.unclosed_quote_line);
@@ -188,6 +196,7 @@ CsvHeader find_csv_header(const CsvHeaderSearch& search, const Peek& peek, std::
                                                         : header_with_keys(text, search.keys, separators);
   if (!header) {
     if (const std::optional<CsvHeader> likeliest = likeliest_header(text, search.keys, search.separator)) {
+      refuse_json_as_csv(*likeliest, name);
       refuse_unclosed_quote(*likeliest, name);
       for (const TableKey& key : search.keys) find_csv_column(*likeliest, key, name);
     }

@@ -40,7 +40,7 @@ constexpr std::string_view escaped_bytes = "\"\\/\b\f\n\r\t";
 }
 
 template <class Value>
-[[gnu::always_inline]] inline Value checked(simdjson::simdjson_result<Value>&& result) {
+[[gnu::always_inline]] inline Value&& checked(simdjson::simdjson_result<Value>&& result) {
   if (result.error() != simdjson::SUCCESS) [[unlikely]]
     refuse_json(result.error());
   return std::move(result).value_unsafe();
@@ -185,9 +185,9 @@ class JsonScanner::Walk {
     return inner;
   }
 
-  void walk_object(ondemand::object object, Place place) {
-    for (auto result : object) {
-      ondemand::field member = checked(std::move(result));
+  void walk_object(ondemand::object&& object, Place place) {
+    for (auto&& result : object) {
+      ondemand::field&& member = checked(std::move(result));
       const bool needs_name = place.paths != 0 || listed_ != nullptr;
       const std::string_view name = needs_name ? member_name(in_row(member.key().raw())) : "";
       if (listed_ != nullptr) [[unlikely]] {
@@ -199,10 +199,10 @@ class JsonScanner::Walk {
   }
 
   // Returns how many elements it has.
-  std::size_t walk_array(ondemand::array array, Place place) {
+  std::size_t walk_array(ondemand::array&& array, Place place) {
     std::size_t index = 0;
-    for (auto result : array) {
-      ondemand::value element = checked(std::move(result));
+    for (auto&& result : array) {
+      ondemand::value&& element = checked(std::move(result));
       if (listed_ != nullptr) [[unlikely]] {
         std::set<std::string>* const listed = listed_;
         if (index >= most_listed_elements) listed_ = nullptr;
@@ -222,7 +222,7 @@ class JsonScanner::Walk {
     return {index_.data(), end + 1};
   }
 
-  [[gnu::noinline]] void list_value(ondemand::value& value, Place place, char mark, std::string_view step) {
+  [[gnu::noinline]] void list_value(ondemand::value value, Place place, char mark, std::string_view step) {
     const std::size_t size = path_.size();
     path_.append(1, mark).append(step);
     if (listed_ != nullptr) listed_->insert(path_.substr(1));

@@ -55,34 +55,30 @@ class JsonKeyer final : public RowKeyer {
                                  quote(keying_.paths[key] + (first == '{' ? ".NAME" : "[0]"))));
     }
     const bool is_boolean = first == 't' || first == 'f';
-    const bool reads_numbers =
-        reading.type == CellType::point_number || reading.type == CellType::comma_number;
-    std::string_view spelling = "";
-    bool has_other_spellings = !reading.is_plain();
+
+    std::optional<std::string_view> string;
     if (first == 'n') {
       CellCoder::append_no_value(to);
-      has_other_spellings = true;
     } else if (first == '"') {
-      spelling = token;
-      has_other_spellings = append_string(coder, unescape_json(token, unescaped_), to);
+      string = unescape_json(token, unescaped_);
+      if (!append_string(coder, *string, to)) return;
     } else if (is_boolean && !reading.is_typed) {
       coder.append_boolean(first == 't', to);
-    } else if (!is_boolean && (reads_numbers || !reading.is_typed)) {
+    } else if (!is_boolean && (reading.reads_written_numbers() || !reading.is_typed)) {
       coder.append_number(token, to);
     } else {
       coder.append_cell(token, to);
     }
-    if (!has_other_spellings || !keying_.spelling_matters || reading.is_typed) return;
-    spellings_.push_back(spelling.empty() ? 0 : 1);
-    if (!spelling.empty()) append_text_code(unescape_json(spelling, unescaped_), spellings_);
+    if (!keying_.spelling_matters || reading.is_typed) return;
+    spellings_.push_back(string ? 1 : 0);
+    if (string) append_text_code(*string, spellings_);
   }
 
-  // A string is taken as it is, unless a number or a date is to be read from it.
+  // A string is taken as it is, unless a number or a date is to be read from it. Returns whether other values
+  // have the same code.
   static bool append_string(CellCoder& coder, std::string_view text, ByteBuilder& to) {
-    const CellType type = coder.reading().type;
-    const bool is_read =
-        type == CellType::point_number || type == CellType::comma_number || type == CellType::date;
-    if (is_read || text.empty()) {
+    const CellReading& reading = coder.reading();
+    if (reading.reads_numbers_or_dates() || reading.type == CellType::plain_numbers || text.empty()) {
       coder.append_cell(without_blanks(text), to);
       return true;
     }
@@ -128,6 +124,7 @@ class JsonLines final : public TableFormat {
       strings = strings_of_keys(rows);
     }
     settle_readings(strings, use.like);
+    if (use.like == nullptr) keep_strings_apart_from_numbers(rows);
   }
 
   std::string output_header() const override { return byte_order_mark_; }
@@ -190,6 +187,22 @@ class JsonLines final : public TableFormat {
       }
     });
     return strings;
+  }
+
+  // Digits in a string count as a number only if the writer quotes all its numbers.
+  void keep_strings_apart_from_numbers(std::span<const std::string_view> rows) {
+    const auto reads_quoted_numbers = [](const TableKey& key) {
+      return key.reading.type == CellType::plain_numbers;
+    };
+    if (std::ranges::none_of(keys_, reads_quoted_numbers)) return;
+    JsonScanner scanner(keying_.paths);
+    visit_valid_rows(rows, [&](std::string_view row) {
+      const std::span<const std::string_view> values = scanner.scan(row);
+      for (std::size_t key = 0; key < values.size(); ++key) {
+        const bool is_bare = !values[key].empty() && values[key][0] != '"' && values[key] != "null";
+        if (is_bare && reads_quoted_numbers(keys_[key])) keys_[key].reading.type = CellType::plain;
+      }
+    });
   }
 
   // Gives a key that the first rows lack the spelling that they have, if they have one.

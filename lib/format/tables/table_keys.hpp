@@ -32,6 +32,10 @@ struct CellReading {
   std::string unit{};         // Unless is_typed, the one currency sign or unit that numbers may have.
 
   bool is_plain() const { return type <= CellType::plain_dates; }
+  bool reads_written_numbers() const {
+    return type == CellType::point_number || type == CellType::comma_number;
+  }
+  bool reads_numbers_or_dates() const { return reads_written_numbers() || type == CellType::date; }
 };
 
 struct TableKey {
