@@ -10,6 +10,7 @@
 #include <bit>
 #include <cstdint>
 #include <new>
+#include <span>
 
 #include "record/value.hpp"
 
@@ -212,17 +213,32 @@ constexpr auto signatures = std::to_array<Signature>({
     {ContentKind::text, is_text},
 });
 
-}  // namespace
+/// The first of the signatures are those of these, in this order.
+constexpr std::array read_codecs{Codec::gzip, Codec::zstd, Codec::xz};
 
-std::optional<ContentKind> content_kind(std::string_view start, bool is_final) {
+std::optional<ContentKind> first_match(std::span<const Signature> candidates, std::string_view start, bool is_final) {
   const bool may_grow = !is_final && start.size() < content_sample_size;
-  for (const auto [kind, matches] : signatures) {
+  for (const auto [kind, matches] : candidates) {
     Sample sample(start.substr(0, content_sample_size));
     const bool matched = matches(sample);
     if (may_grow && sample.is_starved()) return std::nullopt;
     if (matched) return kind;
   }
   return ContentKind::unknown;
+}
+
+}  // namespace
+
+std::optional<ContentKind> content_kind(std::string_view start, bool is_final) {
+  return first_match(signatures, start, is_final);
+}
+
+std::optional<Codec> codec_of(std::string_view start, bool is_final) {
+  const auto candidates = std::span(signatures).first(read_codecs.size());
+  const std::optional<ContentKind> kind = first_match(candidates, start, is_final);
+  if (!kind) return std::nullopt;
+  const auto found = std::ranges::find(candidates, *kind, &Signature::kind);
+  return found == candidates.end() ? Codec::none : read_codecs.at(found - candidates.begin());
 }
 
 }  // namespace vastsort

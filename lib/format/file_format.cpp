@@ -7,6 +7,8 @@
 #include "format/binary/npy_header.hpp"
 #include "format/binary/python_literal.hpp"
 #include "format/binary/text_lines.hpp"
+#include "format/format_choice.hpp"
+#include "format/keyed_rows.hpp"
 #include "format/output_name.hpp"
 #include "record/value.hpp"
 #include "runtime/message.hpp"
@@ -23,7 +25,8 @@ bool agrees(const Field& given, const Layout& row) {
   if (given.end() > own.end()) return false;
   if (!given.name.empty() && !own.name.empty() && own.count == 1 && given.name != own.name) return false;
   if (own.type.kind == Kind::bytes) return true;
-  const Type type = own.type.kind == Kind::characters ? Type{Kind::bytes, own.type.size} : own.type;
+  const bool names_string_as_bytes = own.type.kind == Kind::characters && given.type.kind == Kind::bytes;
+  const Type type = names_string_as_bytes ? Type{Kind::bytes, own.type.size} : own.type;
   return given.type == type && (given.offset - own.offset) % type.size == 0;
 }
 
@@ -69,9 +72,71 @@ Written written_as(Format to, const Layout& layout, const Options& options) {
   return has_numbers ? Written::numbers : Written::bytes;
 }
 
+bool is_text_format(Format format) {
+  return format == Format::lines || format == Format::csv || format == Format::jsonl;
+}
+
+OutputFormat rows_output(const InputFormat& input, const Options& options, const std::string& path) {
+  const Format to = options.to;
+  if (to == Format::raw || to == Format::npy) {
+    fail("--to {} writes binary records; to parse text into them, give --from lines or csv, and --fields",
+         to == Format::raw ? "raw" : "npy");
+  }
+  if (is_text_format(to) && to != input.text && to != Format::lines && input.text != Format::lines) {
+    fail("--to: the input is {}, and rows are never converted to {}; leave the option out",
+         format_name(input.text), format_name(to));
+  }
+  const Written written = input.text == Format::csv     ? Written::csv
+                          : input.text == Format::jsonl ? Written::jsonl
+                                                        : Written::lines;
+  check_output_name(path, written, to != Format::automatic);
+  OutputFormat format{.is_binary = false};
+  if (auto header = std::make_shared<const std::string>(input.rows->format().output_header()); !header->empty())
+    format.header = [header](std::uint64_t) { return *header; };
+  return format;
+}
+
+OutputFormat records_output(const InputFormat& input, const Options& options, const std::string& path) {
+  Format to = options.to;
+  if (is_text_format(to)) {
+    fail("--to: {} are not {}; give --to text for tab-separated values",
+         options.index ? "the positions of --index" : "binary records", to == Format::lines ? "lines" : format_name(to));
+  }
+  if (to == Format::automatic) {
+    to = input.npy || lower_case(without_codec_suffix(path)).ends_with(".npy") ? Format::npy : Format::raw;
+  }
+  check_output_name(path, written_as(to, input.layout, options), options.to != Format::automatic);
+  OutputFormat format{.is_binary = to != Format::text};
+  if (to == Format::text) {
+    TextLines lines = output_lines(input.layout, options);
+    format.longest_line = lines.longest_line();
+    format.text = std::move(lines);
+  } else if (to == Format::npy) {
+    format.header = [row = output_row(input, options)](std::uint64_t rows) {
+      return write_npy_header(row, rows);
+    };
+    format.header_holds_count = true;
+  } else if (!options.index) {
+    format.has_trailer = options.trailer;
+    if (input.header.empty()) return format;
+    format.header = [header = std::make_shared<const std::string>(input.header), count = input.header_count](
+                        std::uint64_t records) { return header_with_count(*header, count, records); };
+    format.header_holds_count = input.header_count.has_value();
+  }
+  return format;
+}
+
 }  // namespace
 
 InputFormat raw_format(const Options& options) {
+  if (!options.header_length.empty()) fail("--header OFFSET:TYPE needs an input to read; give the header's size");
+  if (options.records || options.trailer)
+    fail("{} only applies to an input file", options.trailer ? "--trailer" : "--records");
+  return raw_file_format(options);
+}
+
+InputFormat raw_file_format(const Options& options) {
+  refuse_text_options(options, "the records are binary");
   std::optional<Layout> record = described_record(options);
   if (!record) fail("raw records need a layout: give --type (as in -t u64), --record-size or --fields");
   InputFormat format{with_keys(std::move(*record), options)};
@@ -79,28 +144,45 @@ InputFormat raw_format(const Options& options) {
     fail("--header: {} is over the limit of {}; skip more with tail -c", options.header,
          format_size(max_header_size));
   }
-  if (options.first_header && options.header == 0)
-    fail("--first-header needs --header, the header's size in bytes");
+  const bool states_length = !options.header_length.empty();
+  if (states_length && options.header != 0) fail("--header is either a size or OFFSET:TYPE, not both");
+  const std::uint64_t most = states_length ? max_header_size : options.header;
+  if (options.first_header && most == 0) fail("--first-header needs --header, the header's size in bytes");
   format.header.resize(options.header);
   if (!options.header_count.empty()) {
     const std::string option = "--header-count " + printable(options.header_count);
-    if (options.header == 0) fail("{} needs --header, the header's size in bytes", option);
-    format.header_count = parse_place(options.header_count, options.header, "header", option);
+    if (most == 0) fail("{} needs --header, the header's size in bytes", option);
+    if (options.records) fail("{} and --records both give the number of records; leave one out", option);
+    format.header_count = parse_place(options.header_count, most, "header", option);
     if (!is_integer(format.header_count->type)) fail("{}: the count must be an integer", option);
   }
+  if (options.trailer && !options.records && !format.header_count)
+    fail("--trailer needs --records or --header-count, to tell where the records end");
   return format;
 }
 
+HeaderLength parse_header_length(std::string_view text) {
+  const std::string option = "--header " + printable(text);
+  const std::size_t plus = std::min(text.find('+'), text.size());
+  const Field place = parse_place(text.substr(0, plus), max_header_size, "limit of a header", option);
+  if (!is_integer(place.type)) fail("{}: the length must be an integer", option);
+  const std::optional<std::uint64_t> added = plus < text.size() ? parse_unsigned(text.substr(plus + 1)) : 0;
+  if (!added || *added > max_header_size) fail("{}: expected OFFSET:TYPE+N, as in 4:u32+8", option);
+  return {place, *added};
+}
+
 InputFormat npy_format(const Dtype& row, const Options& options, std::string_view name) {
-  if (options.header != 0 || !options.header_count.empty() || options.first_header) {
-    fail("{} does not apply to {}, which has a .npy header; leave the option out",
-         options.header != 0    ? "--header"
-         : options.first_header ? "--first-header"
-                                : "--header-count",
-         name);
-  }
+  const std::string reason = fmt::format("{} has a .npy header", name);
+  refuse_text_options(options, reason);
+  refuse_raw_file_options(options, reason);
+  if (options.first_header) fail("{}, so --first-header does not apply; leave it out", reason);
   Layout record = record_of(row);
   if (std::optional<Layout> given = described_record(options)) {
+    // On a matrix, --type is that of every value.
+    if (!options.type.empty() && !row.code.empty() && row.type.size == given->record_size) {
+      given->fields[0].count = static_cast<std::uint32_t>(row.elements());
+      given->record_size = record.record_size;
+    }
     if (given->record_size != record.record_size ||
         !std::ranges::all_of(given->fields, [&](const Field& field) { return agrees(field, record); })) {
       const std::string option = !options.type.empty() ? "--type " + printable(options.type)
@@ -120,26 +202,11 @@ InputFormat npy_format(const Dtype& row, const Options& options, std::string_vie
 }
 
 OutputFormat output_format(const InputFormat& input, const Options& options, const std::string& output_path) {
-  Format to = options.to;
-  if (to == Format::automatic) {
-    to = input.npy || lower_case(output_path).ends_with(".npy") ? Format::npy : Format::raw;
-  }
-  check_output_name(output_path, written_as(to, input.layout, options), options.to != Format::automatic);
-  OutputFormat format;
-  if (to == Format::text) {
-    TextLines lines = output_lines(input.layout, options);
-    format.longest_line = lines.longest_line();
-    format.text = std::move(lines);
-  } else if (to == Format::npy) {
-    format.header = [row = output_row(input, options)](std::uint64_t rows) {
-      return write_npy_header(row, rows);
-    };
-    format.header_holds_count = true;
-  } else if (!input.header.empty() && !options.index) {
-    format.header = [header = std::make_shared<const std::string>(input.header), count = input.header_count](
-                        std::uint64_t records) { return header_with_count(*header, count, records); };
-    format.header_holds_count = input.header_count.has_value();
-  }
+  OutputFormat format = input.rows && !options.index ? rows_output(input, options, output_path)
+                                                     : records_output(input, options, output_path);
+  format.compression =
+      options.compress.empty() ? compression_for_name(output_path) : parse_compression(options.compress);
+  format.is_binary = format.is_binary || format.compression.codec != Codec::none;
   return format;
 }
 

@@ -4,13 +4,14 @@
 #include <array>
 #include <string_view>
 
+#include "compress/codec.hpp"
 #include "record/value.hpp"
 #include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {
 
-enum class Promise { compressed, foreign, npy, table, text };
+enum class Promise { compressed, foreign, npy, json, table, text };
 
 struct NameEnding {
   Promise promise;
@@ -26,41 +27,65 @@ constexpr auto name_endings = std::to_array<NameEnding>({
     {Promise::foreign, "Parquet", {".parquet"}},
     {Promise::foreign, "Arrow", {".arrow", ".arrows", ".feather"}},
     {Promise::foreign, "HDF5", {".h5", ".hdf5"}},
-    {Promise::foreign, "JSON", {".json", ".jsonl", ".ndjson"}},
+    {Promise::json, "JSON", {".json", ".jsonl", ".ndjson"}},
     {Promise::foreign, "a spreadsheet", {".xlsx", ".xls", ".ods"}},
     {Promise::npy, "a NumPy array", {".npy"}},
     {Promise::table, "a table of text", {".csv", ".tsv"}},
     {Promise::text, "text", {".txt"}},
 });
 
-bool is_lines(Written written) {
-  return written == Written::dump || written == Written::report;
+bool is_kept(Promise promise, Written written) {
+  const auto is_one_of = [&](auto... kinds) { return ((written == kinds) || ...); };
+  using enum Written;
+  switch (promise) {
+    case Promise::npy:
+      return written == npy;
+    case Promise::json:
+      return is_one_of(lines, jsonl);
+    case Promise::table:
+      return is_one_of(lines, csv, dump, report);
+    case Promise::text:
+      return !is_one_of(numbers, npy);
+    default:
+      return false;
+  }
 }
 
-bool is_kept(Promise promise, Written written) {
-  if (promise == Promise::npy) return written == Written::npy;
-  if (promise == Promise::text && written == Written::bytes) return true;
-  return (promise == Promise::table || promise == Promise::text) && is_lines(written);
-}
+struct WrittenNames {
+  std::string_view description;
+  std::string_view word;  // For --to.
+};
+
+/// In the order of Written.
+constexpr auto written_names = std::to_array<WrittenNames>({{"raw records", "raw"},
+                                                            {"raw records", "raw"},
+                                                            {"npy", "npy"},
+                                                            {"text", "lines"},
+                                                            {"CSV", "csv"},
+                                                            {"JSON Lines", "jsonl"},
+                                                            {"text", "text"},
+                                                            {"text", ""}});
 
 }  // namespace
 
 void check_output_name(const std::string& path, Written written, bool is_meant) {
-  const std::string lower = lower_case(path);
+  const std::string lower = lower_case(written == Written::report ? path : without_codec_suffix(path));
   const auto ends_name = [&](std::string_view suffix) { return !suffix.empty() && lower.ends_with(suffix); };
   for (const auto& [promise, description, suffixes] : name_endings) {
     if (std::ranges::none_of(suffixes, ends_name) || is_kept(promise, written)) continue;
     if (promise == Promise::compressed) {
-      fail("{} is named as {}, which is not written; pipe the output to a compressor, or choose another name",
-           quote(path), description);
+      fail("{} is named as {}, {}; pipe the output to a compressor, or choose another name", quote(path),
+           description,
+           written == Written::report ? "but a report is plain text" : "but only .gz, .bgz, .zst and .xz are written");
     }
     if (is_meant) return;
-    const std::string_view format = is_lines(written) ? "text" : written == Written::npy ? "npy" : "raw";
-    const std::string insist = fmt::format(", or give --to {} to write that under this name", format);
+    const WrittenNames& names = written_names.at(static_cast<std::size_t>(written));
+    const std::string insist = fmt::format(", or give --to {} to write that under this name", names.word);
+    const bool is_binary = written == Written::numbers || written == Written::bytes || written == Written::npy;
     fail("{} is named as {}, but the output is {}; {}choose another name{}", quote(path), description,
-         format == "raw" ? "raw records" : format,
-         is_kept(promise, Written::dump) ? "give --to text for tab-separated values, " : "",
-         written == Written::report ? "" : insist);
+         names.description,
+         is_binary && is_kept(promise, Written::dump) ? "give --to text for tab-separated values, " : "",
+         names.word.empty() ? "" : insist);
   }
 }
 

@@ -9,11 +9,15 @@ enum class Written {
   numbers,  // Raw records.
   bytes,    // Raw records that are ordered as bytes, and so may be lines of one length.
   npy,
+  lines,
+  csv,
+  jsonl,
   dump,   // Records as text.
   report  // Text from a mode that has no --to.
 };
 
-/// Fails if the name promises something else. `is_meant` says that --to was given.
+/// Fails if the name promises something else. `is_meant` says that --to was given. An ending that asks for
+/// compression is kept by all but a report.
 void check_output_name(const std::string& path, Written written, bool is_meant);
 
 }  // namespace vastsort

@@ -7,7 +7,8 @@
 #include <set>
 #include <utility>
 
-#include "input/input_file.hpp"
+#include "input/binary_source.hpp"
+#include "input/text_source.hpp"
 #include "io/output_file.hpp"
 #include "runtime/message.hpp"
 
@@ -21,115 +22,133 @@ std::size_t most_opened_early() {
   return ::getrlimit(RLIMIT_NOFILE, &descriptors) == 0 ? descriptors.rlim_cur / 4 : 0;
 }
 
+/// Zero unless the inputs are merged.
+std::size_t merged_at_once(const Options& options, std::size_t inputs) {
+  if (!options.merge) return 0;
+  return std::clamp<std::uint64_t>(inputs, 1, options.batch_size != 0 ? options.batch_size : UINT64_MAX);
+}
+
+std::vector<InputPart> whole_parts(std::span<InputFile> files) {
+  std::vector<InputPart> parts;
+  for (InputFile& file : files) parts.push_back({&file});
+  return parts;
+}
+
+/// For a compressed file, its own size must stand in for that of its records.
+std::uint64_t bytes_to_share(const InputFile& file) {
+  return file.size().value_or(file.stored_size());
+}
+
+/// The parts of the files that lie in `span`, when their bytes are laid end to end.
+std::vector<InputPart> parts_within(std::span<InputFile> files, ByteSpan span) {
+  std::vector<InputPart> parts;
+  std::uint64_t start = 0;
+  for (InputFile& file : files) {
+    const std::uint64_t size = bytes_to_share(file);
+    const ByteSpan part{left_after(span.first, start), std::min(left_after(span.end, start), size)};
+    if (part.first < part.end) parts.push_back({&file, part});
+    start += size;
+  }
+  return parts;
+}
+
 }  // namespace
 
 struct InputSet::State {
   InputContext context;
   std::vector<InputFile> files{};
+  std::optional<TextInputs> text{};
   std::string output_path{};
   const InputFile* replaced = nullptr;  // By the output.
-};
 
-/// Reads some of the files one after another.
-class InputSet::Reader final : public Source {
- public:
-  Reader(std::span<InputFile> files, std::size_t record_size) : files_(files), record_size_(record_size) {
+  void prepare_pipes();
+  void examine_files();
+  void reserve_for_reading();
+
+  std::uint64_t total_bytes() const {
     std::uint64_t total = 0;
-    for (const InputFile& file : files_) {
-      const std::optional<std::uint64_t> records = file.records();
-      if (!records) return;
-      total += *records;
-    }
-    records_ = left_ = total;
+    for (const InputFile& file : files) total += bytes_to_share(file);
+    return total;
   }
 
-  void narrow(std::uint64_t first, std::uint64_t count) {
-    if (!records_ || first > *records_ || count > *records_ - first)
-      fail("the input has no such range of records");
-    records_ = left_ = count;
-    for (next_ = first; !files_.empty() && next_ >= files_[0].records(); files_ = files_.subspan(1)) {
-      next_ -= files_[0].records().value_or(0);
-    }
+  SourceSize size_of(std::span<const InputPart> parts) const {
+    return text ? text->size_of(parts) : binary_size(parts, context.headers.format().layout.record_size);
   }
 
-  SourceSize size() const override { return SourceSize::of(records_, record_size_, record_size_); }
-
-  Claim claim(RecordBuffer& home) override {
-    const Bytes buffer = home.append_unset(home.capacity() / record_size_, record_size_);
-    struct Piece {
-      const InputFile* file;
-      std::uint64_t first;
-      Bytes buffer;
-    };
-    std::vector<Piece> pieces;
-    const std::size_t room = buffer.size() / record_size_;
-    std::size_t claimed = 0;
-    while (claimed < room && (claimed == 0 || is_ready()) && !at_end()) {
-      InputFile& file = files_[0];
-      const Bytes rest = buffer.subspan(claimed * record_size_);
-      std::size_t count = 0;
-      if (const std::optional<std::uint64_t> records = file.records()) {
-        count = std::min<std::uint64_t>({room - claimed, *records - next_, left_});
-        pieces.push_back({&file, next_, rest.first(count * record_size_)});
-      } else {
-        count = file.read_stream(rest);
-      }
-      claimed += count;
-      next_ += count;
-      left_ -= count;
-    }
-    if (claimed == 0) return {};
-    const Records records(buffer.first(claimed * record_size_), record_size_);
-    const auto finish = [records, pieces = std::move(pieces)] {
-      for (const Piece& piece : pieces) piece.file->read_at(piece.first, piece.buffer);
-      return records;
-    };
-    return {finish, records.weight(), records.weight()};
+  std::unique_ptr<Source> open(std::vector<InputPart> parts, std::uint64_t first_position) {
+    return text ? text->open(std::move(parts), first_position, true) : open_binary(std::move(parts), context);
   }
-
-  bool at_end() override {
-    for (; left_ > 0 && !files_.empty(); files_ = files_.subspan(1), next_ = 0) {
-      InputFile& file = files_[0];
-      if (file.records() ? next_ < file.records() : !file.stream_has_ended()) return false;
-    }
-    return true;
-  }
-
-  bool is_ready() override { return files_.empty() || files_[0].is_ready(); }
-
- private:
-  std::span<InputFile> files_;  // Those not finished yet.
-  std::size_t record_size_;
-  std::optional<std::uint64_t> records_;
-  std::uint64_t left_ = UINT64_MAX;
-  std::uint64_t next_ = 0;  // Within the first of files_.
 };
 
-InputSet::InputSet(const std::vector<std::string>& paths, const Options& options, InputResources resources,
-                   std::string_view raw_type)
-    : state_(new State{{HeaderReader(options, raw_type), resources, options.merge}}) {
-  std::vector<InputFile>& files = state_->files;
-  files.reserve(paths.size());
-  for (const std::string& path : paths) files.emplace_back(path, state_->context);
-  if (files.empty()) files.emplace_back("-", state_->context);
-
+void InputSet::State::prepare_pipes() {
   bool has_standard_input = false;
   std::set<std::pair<dev_t, ino_t>> fifos;
   for (InputFile& file : files) {
     if (file.path() == "-" && std::exchange(has_standard_input, true)) {
       file.treat_as_empty();
     } else if (file.is_fifo()) {
-      if (!fifos.insert(file.identity()).second) {
-        fail("{} is a pipe, so it cannot be read twice", input_name(file.path()));
-      }
-      if (options.merge && file.path() != "-" && fifos.size() <= most_opened_early()) file.open_early();
+      if (!fifos.insert(file.identity()).second) fail("{} is a pipe, so it cannot be read twice", file.name());
+      if (context.merges && file.path() != "-" && fifos.size() <= most_opened_early()) file.open_early();
     }
   }
-  if (options.merge && !fifos.empty()) state_->context.pipes_at_once = fifos.size();
-  files[0].examine();
-  files[0].start_stream();
-  if (files.size() == 1) files[0].settle_if_empty();
-  for (InputFile& file : std::span(files).subspan(1)) file.examine();
+  if (context.merges && !fifos.empty()) context.pipes_at_once = fifos.size();
+}
+
+void InputSet::State::examine_files() {
+  for (InputFile& file : files) file.probe_file();
+  // An empty file has no header that others could agree with.
+  const auto has_bytes = [](const InputFile& file) { return file.is_pipe() || file.stored_size() > 0; };
+  const auto found = std::ranges::find_if(files, has_bytes);
+  InputFile& leader = found != files.end() ? *found : files[0];
+  leader.probe_pipe();
+
+  std::vector<CompressedInput> compressed;
+  std::size_t unseen = 0;
+  for (const InputFile& file : files) {
+    if (file.compression()) compressed.push_back(*file.compression());
+    if (file.is_pipe() && &file != &leader && context.headers.decompresses()) ++unseen;
+  }
+  context.memory.reserve_for_decoders(compressed, unseen);
+
+  leader.examine();
+  if (files.size() == 1) leader.settle_if_empty();
+  for (InputFile& file : files) {
+    if (!file.is_pipe()) file.examine();
+  }
+}
+
+void InputSet::State::reserve_for_reading() {
+  InputMemory& memory = context.memory;
+  std::uint64_t plain_bytes = 0;
+  std::size_t plain_files = 0;
+  bool has_fortran_order = false;
+  for (const InputFile& file : files) {
+    plain_bytes += file.size().value_or(0);
+    plain_files += file.size() ? 1 : 0;
+    has_fortran_order = has_fortran_order || (file.is_examined() && file.contents().fortran_order);
+  }
+  const std::optional<std::uint64_t> bytes = size_of(whole_parts(files)).input_bytes;
+  if (text) memory.reserve_for_text(bytes);
+  if (has_fortran_order) return memory.reserve_for_bands(bytes);
+  if (!memory.is_worth_direct_reads(plain_bytes)) return;
+  std::uint64_t cached = 0;
+  for (const InputFile& file : files) cached += file.cached_bytes();
+  if (cached <= plain_bytes / 2) memory.reserve_for_direct_reads(plain_files, plain_bytes);
+}
+
+InputSet::InputSet(const std::vector<std::string>& paths, const Options& options, InputResources resources,
+                   const InputUse& use)
+    : state_(new State{{HeaderReader(options, use), resources,
+                        InputMemory(resources, merged_at_once(options, paths.size())), options.merge}}) {
+  if (options.trailer && paths.size() > 1) fail("--trailer needs a single input, but {} are named", paths.size());
+  std::vector<InputFile>& files = state_->files;
+  files.reserve(paths.size());
+  for (const std::string& path : paths) files.emplace_back(path, state_->context);
+  if (files.empty()) files.emplace_back("-", state_->context);
+  state_->prepare_pipes();
+  state_->examine_files();
+  if (state_->context.headers.text() != nullptr) state_->text.emplace(state_->context, files);
+  state_->reserve_for_reading();
 }
 
 InputSet::~InputSet() = default;
@@ -146,8 +165,17 @@ std::string InputSet::name(std::size_t input) const {
   return input_name(state_->files[input].path());
 }
 
+bool InputSet::can_reopen() const {
+  return std::ranges::none_of(state_->files, &InputFile::is_pipe);
+}
+
 bool InputSet::is_rereadable() const {
-  return std::ranges::all_of(state_->files, [](const InputFile& file) { return file.records().has_value(); });
+  return state_->context.headers.parser() == nullptr &&
+         std::ranges::all_of(state_->files, [](const InputFile& file) { return file.size().has_value(); });
+}
+
+std::size_t InputSet::most_side_by_side() const {
+  return state_->context.merges ? state_->context.memory.decoders() : SIZE_MAX;
 }
 
 void InputSet::expect_output(const std::string& path) {
@@ -170,25 +198,68 @@ void InputSet::require_unchanged() const {
 }
 
 SourceSize InputSet::total_size() const {
-  return Reader(state_->files, format().layout.record_size).size();
+  return state_->size_of(whole_parts(state_->files));
 }
 
 SourceSize InputSet::size_of(std::size_t input) const {
-  return Reader(std::span(state_->files).subspan(input, 1), format().layout.record_size).size();
+  return state_->size_of(whole_parts({&state_->files[input], 1}));
 }
 
 std::unique_ptr<Source> InputSet::open_all() {
-  return std::make_unique<Reader>(state_->files, format().layout.record_size);
+  return state_->open(whole_parts(state_->files), 0);
 }
 
-std::unique_ptr<Source> InputSet::open_one(std::size_t input, std::uint64_t /*first_position*/) {
-  return std::make_unique<Reader>(std::span(state_->files).subspan(input, 1), format().layout.record_size);
+std::unique_ptr<Source> InputSet::open_one(std::size_t input, std::uint64_t first_position) {
+  return state_->open(whole_parts({&state_->files[input], 1}), first_position);
 }
 
 std::unique_ptr<Source> InputSet::open_range(std::uint64_t first_record, std::uint64_t records) {
-  auto reader = std::make_unique<Reader>(state_->files, format().layout.record_size);
-  reader->narrow(first_record, records);
-  return reader;
+  const std::optional<std::uint64_t> total = total_size().records;
+  if (!total || first_record > *total || records > *total - first_record)
+    fail("the input has no such range of records");
+  const std::size_t size = format().layout.record_size;
+  const ByteSpan span{first_record * size, (first_record + records) * size};
+  return open_binary(parts_within(state_->files, span), state_->context);
+}
+
+std::unique_ptr<Source> InputSet::open_share(std::size_t rank, std::size_t ranks, std::uint64_t first_position) {
+  assert(state_->text && can_reopen() && rank < ranks);
+  TextInputs& text = *state_->text;
+  if (ranks == 1) return state_->open(whole_parts(state_->files), first_position);
+  const std::uint64_t total = state_->total_bytes();
+  const auto cut = [&](std::size_t before) { return total / ranks * before + total % ranks * before / ranks; };
+  std::vector<InputPart> parts;
+  for (const auto& [file, span] : parts_within(state_->files, {cut(rank), cut(rank + 1)})) {
+    if (file->size()) {
+      const std::uint64_t first = text.row_start(*file, span.first, 0);
+      parts.push_back({file, {first, text.row_start(*file, span.end, first)}});
+    } else if (span.first == 0) {
+      parts.push_back({file});
+    }
+  }
+  return text.open(std::move(parts), first_position, false);
+}
+
+std::optional<std::uint64_t> InputSet::trailer_size() const {
+  if (state_->context.trailer) return state_->context.trailer->size();
+  const InputFile& file = state_->files[0];
+  return file.size() ? std::optional(file.trailer_size()) : std::nullopt;
+}
+
+void InputSet::read_trailer(const std::function<void(ConstBytes)>& take) const {
+  constexpr std::uint64_t piece_size = 256 * kib;
+  const InputFile& file = state_->files[0];
+  const std::uint64_t size = trailer_size().value_or(0);
+  std::vector<std::byte> buffer(std::min(size, piece_size));
+  for (std::uint64_t offset = 0; offset < size; offset += piece_size) {
+    const Bytes piece = std::span(buffer).first(std::min(size - offset, piece_size));
+    if (state_->context.trailer) {
+      state_->context.trailer->read_at(piece, offset);
+    } else {
+      file.read_at(piece, file.size().value_or(0) + offset);
+    }
+    take(piece);
+  }
 }
 
 }  // namespace vastsort

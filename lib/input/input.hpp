@@ -1,6 +1,7 @@
 // The input files of a job, as one stream of records.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -23,21 +24,42 @@ struct InputResources {
   std::uint64_t machine_memory;
 };
 
+/// For inputs other than those that a job sorts.
+struct InputUse {
+  /// The --type of input that has no .npy header, if the options name no layout.
+  std::string_view raw_type{};
+
+  /// Whether keys decide which records are dropped, as they do anyway under Options::unique and count.
+  bool spelling_matters = false;
+
+  /// The format of other text, read with the same keys, with whose records these must compare.
+  const InputFormat* like = nullptr;
+};
+
 class InputSet {
  public:
   /// Reads the first input's header, and checks every regular file, so that bad input fails before any work.
   /// Keeps at most 16 regular files open, however many there are. No paths means standard input.
-  /// `raw_type` is the --type of raw input if the options name no layout.
+  /// Reserves all the memory that it will need.
   InputSet(const std::vector<std::string>& paths, const Options& options, InputResources resources,
-           std::string_view raw_type = {});
+           const InputUse& use = {});
+  InputSet(const std::vector<std::string>& paths, const Options& options, InputResources resources,
+           std::string_view raw_type)
+      : InputSet(paths, options, resources, InputUse{raw_type}) {}
   ~InputSet();
 
   const InputFormat& format() const;
   std::size_t size() const;
   std::string name(std::size_t input) const;  // As messages call it.
 
-  /// Whether all are regular files. Only then may records be opened twice, or by range.
+  /// Whether all are regular files, so that records may be opened twice.
+  bool can_reopen() const;
+
+  /// Whether, beyond that, none is compressed or parsed. Only then may binary records be opened by range.
   bool is_rereadable() const;
+
+  /// How many inputs a merge may have open at once, for the sake of their decoders' memory.
+  std::size_t most_side_by_side() const;
 
   /// Notes whether the job's output will replace one of the inputs. Call it before any work.
   void expect_output(const std::string& path);
@@ -59,9 +81,18 @@ class InputSet {
   /// Only for binary records that are rereadable.
   std::unique_ptr<Source> open_range(std::uint64_t first_record, std::uint64_t records);
 
+  /// For text in regular files. The shares of all ranks, in order, hold each row once. A compressed file is
+  /// whole in one of them. With several ranks, the checks that need the whole input are not made.
+  std::unique_ptr<Source> open_share(std::size_t rank, std::size_t ranks, std::uint64_t first_position);
+
+  /// The size of what follows the records under Options::trailer. A stream's is known only once it is read.
+  std::optional<std::uint64_t> trailer_size() const;
+
+  /// Gives those bytes to `take`, piece by piece. Call it after the records have been read.
+  void read_trailer(const std::function<void(ConstBytes)>& take) const;
+
  private:
   struct State;
-  class Reader;
   std::unique_ptr<State> state_;
 };
 

@@ -2,24 +2,23 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstring>
 
 #include "input/fortran_order.hpp"
+#include "input/record_stream.hpp"
+#include "io/pipe_reader.hpp"
 #include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {
 
-constexpr std::size_t spool_buffer_size = 256 << 10;
-
-Bytes bytes_of(std::string& text) {
-  return std::as_writable_bytes(std::span(text));
-}
+/// A compressed file up to this size is decoded in about the time that threads take to start and stop.
+constexpr std::uint64_t small_compressed_size = 64 * kib;
 
 std::uint64_t seek(const File& file, int whence) {
   const off_t offset = ::lseek(file.descriptor(), 0, whence);
@@ -45,48 +44,138 @@ FileStamp look_up(const std::string& path) {
   return *stamp;
 }
 
+/// With a budget of this size, the pages that wait in the kernel to be copied are too few to count.
+constexpr std::uint64_t least_budget_for_relays = 128 * mib;
+constexpr std::uint64_t relay_bytes = 4 * mib;
+
+class PipeBytes final : public ByteStream {
+ public:
+  PipeBytes(File file, std::uint64_t memory) : file_(std::move(file)), bytes_(read_pipe(file_, memory)) {}
+
+  ByteClaim claim(Bytes buffer, std::size_t least) override { return bytes_->claim(buffer, least); }
+  bool is_readable() const { return file_.is_readable(); }
+
+ private:
+  File file_;
+  std::unique_ptr<ByteStream> bytes_;
+};
+
+bool never_waits() {
+  return true;
+}
+
 }  // namespace
 
 // Opening /dev/stdin would start a redirected file again from its first byte, and fail on a socket.
 InputFile::InputFile(std::string path, InputContext& context)
     : path_(is_standard_input(path) ? "-" : std::move(path)), context_(&context), stamp_(look_up(path_)) {}
 
-void InputFile::open_early() {
-  File file(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), input_name(path_));
-  if (file.descriptor() < 0) file.fail_to("open");
-  stream_ = std::make_unique<Stream>(Stream{std::move(file)});
+void InputFile::treat_as_empty() {
+  stored_ = {0, 0};
+  contents_.emplace();
+  size_ = 0;
+  pipe_.reset();
 }
 
-void InputFile::examine() {
-  if (records_ || !(S_ISREG(stamp_.mode()) || S_ISBLK(stamp_.mode()))) return;
+void InputFile::open_early() {
+  opened_early_.emplace(::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK), name());
+  if (opened_early_->descriptor() < 0) opened_early_->fail_to("open");
+}
+
+void InputFile::probe_file() {
+  if (stored_ || !(S_ISREG(stamp_.mode()) || S_ISBLK(stamp_.mode()))) return;
   const File file = reopen();
   if (!size_is_true(file)) return;
   stamp_ = FileStamp(file.status());
   // Standard input starts where the last reader left it, and is left at its end for the next.
-  std::uint64_t offset = seek(file, SEEK_CUR);
-  const std::uint64_t end = std::max(offset, seek(file, SEEK_END));
-  const auto read_some = [&](Bytes buffer) {
-    const std::size_t size = std::min<std::uint64_t>(buffer.size(), end - offset);
-    file.read_at(buffer.first(size), offset);
-    offset += size;
-    return size;
-  };
-  const Contents contents = context_->headers.read(path_, {read_some, true});
-  data_offset_ = offset - contents.first_bytes.size();
-  context_->headers.check_length(path_, contents.records, end - data_offset_);
-  records_ = (end - data_offset_) / record_size();
-  fortran_order_ = contents.fortran_order;
+  const std::uint64_t first = seek(file, SEEK_CUR);
+  stored_ = {first, std::max(first, seek(file, SEEK_END))};
   if (S_ISREG(stamp_.mode())) ends_hash_ = hash_ends(file);
+  Lookahead start(std::make_unique<RangeBytes>(std::bind_front(&File::read_at, &file), first, stored_->end),
+                  never_waits, true);
+  note_compression(start);
 }
 
-/// The first and last bytes of the records tell a file that was appended to from one written anew.
+void InputFile::probe_pipe() {
+  if (!is_pipe() || pipe_ || is_examined()) return;
+  File file = opened_early_ ? std::move(*opened_early_) : File::open_for_reading(path_);
+  file.enlarge_pipe(context_->pipes_at_once);
+  // Until a FIFO has had a writer, read finds it ended, but poll waits.
+  pollfd ready{file.descriptor(), POLLIN, 0};
+  if (opened_early_ && TEMP_FAILURE_RETRY(::poll(&ready, 1, -1)) < 0) file.fail_to("wait for");
+  if (::isatty(file.descriptor()) != 0) {
+    fail("{} is a terminal; name an input file or pipe records in (see --help)", file.name());
+  }
+  const InputResources& resources = context_->resources;
+  const bool relays = !context_->merges && resources.threads > 1 && resources.budget.total() >= least_budget_for_relays;
+  auto bytes = std::make_unique<PipeBytes>(std::move(file), relays ? relay_bytes : 0);
+  const auto is_readable = std::bind_front(&PipeBytes::is_readable, bytes.get());
+  // The writer of a merged pipe may send no more until another pipe has been read.
+  pipe_ = std::make_unique<Lookahead>(std::move(bytes), is_readable, !context_->merges);
+  note_compression(*pipe_);
+}
+
+void InputFile::note_compression(Lookahead& start) {
+  const Codec codec = context_->headers.decompresses() ? start.codec() : Codec::none;
+  if (codec == Codec::none) return;
+  bool is_small = stored_size() <= small_compressed_size;
+  if (is_pipe()) {
+    start.has_arrived(small_compressed_size);  // Waiting for more than that could wait for ever.
+    is_small = start.has_all();
+  } else {
+    start.peek(decoder_needs_bytes);
+  }
+  compression_ = {name(), codec, decoder_needs(codec, bytes_of(start.at_hand()), context_->resources.threads),
+                  is_small};
+}
+
+std::unique_ptr<Lookahead> InputFile::open_stored(bool is_brief) const {
+  const auto read = [this, is_brief](Bytes buffer, std::uint64_t offset) {
+    read_stored(buffer, offset, !is_brief && buffer.size() < stored_size());
+  };
+  std::unique_ptr<ByteStream> bytes = std::make_unique<RangeBytes>(read, stored_->first, stored_->end);
+  if (compression_) {
+    bytes = context_->memory.decoder(compression_->codec, std::move(bytes), name(), never_waits,
+                                     is_brief || compression_->is_small);
+  }
+  return std::make_unique<Lookahead>(std::move(bytes), never_waits, true);
+}
+
+void InputFile::examine() {
+  if (is_examined()) return;
+  probe_pipe();
+  if (pipe_ && compression_) {
+    const auto has_arrived = std::bind_front(&Lookahead::has_arrived, pipe_.get(), 1);
+    auto decoded =
+        context_->memory.decoder(compression_->codec, std::move(pipe_), name(), has_arrived, compression_->is_small);
+    // Bytes that have arrived may not be enough to decode anything.
+    pipe_ = std::make_unique<Lookahead>(std::move(decoded), [] { return false; }, !context_->merges);
+  }
+  const std::unique_ptr<Lookahead> own = pipe_ ? nullptr : open_stored(true);
+  Lookahead& start = pipe_ ? *pipe_ : *own;
+  HeaderReader& headers = context_->headers;
+  const Contents contents = headers.read(path_, compression_.has_value(), start);
+  if (!is_pipe() && !compression_) {
+    const std::uint64_t bytes = stored_size() - contents.header_size;
+    size_ = headers.text() != nullptr ? bytes : headers.size_of_records(path_, contents.records, bytes);
+  } else if (start.has_all()) {
+    seen_size_ = start.at_hand().size();
+  }
+  contents_ = contents;
+}
+
+void InputFile::settle_if_empty() {
+  if (is_pipe() && contents_->records == 0U && open()->at_end() && !context_->trailer) treat_as_empty();
+}
+
+/// The first and last bytes tell a file that was appended to from one written anew.
 std::size_t InputFile::hash_ends(const File& file) const {
   constexpr std::uint64_t end_size = 4096;
-  const std::uint64_t size = records_.value_or(0) * record_size();
-  const std::size_t taken = std::min(size, end_size);
+  const std::size_t taken = std::min(stored_size(), end_size);
   std::string ends(2 * taken, '\0');
-  file.read_at(bytes_of(ends).first(taken), data_offset_);
-  file.read_at(bytes_of(ends).last(taken), data_offset_ + size - taken);
+  const Bytes bytes = std::as_writable_bytes(std::span(ends));
+  file.read_at(bytes.first(taken), stored_->first);
+  file.read_at(bytes.last(taken), stored_->end - taken);
   return std::hash<std::string>{}(ends);
 }
 
@@ -118,142 +207,56 @@ File InputFile::reopen() const {
   return file;
 }
 
-void InputFile::read_at(std::uint64_t first_record, Bytes buffer) const {
-  const std::uint64_t records = records_.value_or(0);
-  const std::optional<Dtype>& row = context_->headers.format().npy;
-  const auto read = [&](const File& file) {
-    if (row && fortran_order_)
-      return read_fortran_rows(std::bind_front(&File::read_at, &file), data_offset_, *row, records,
-                               first_record, buffer);
-    file.read_at(buffer, data_offset_ + first_record * record_size());
-  };
-  const bool more_to_read = buffer.size() < records * record_size();
+void InputFile::read_stored(Bytes buffer, std::uint64_t offset, bool keeps_open) const {
   context_->open_files.use(
-      reinterpret_cast<std::uintptr_t>(this), more_to_read, [&] { return reopen(); }, read);
+      reinterpret_cast<std::uintptr_t>(this), keeps_open, [&] { return reopen(); },
+      [&](const File& file) { file.read_at(buffer, offset); });
 }
 
-void InputFile::start_stream() {
-  if (records_ || (stream_ && stream_->started)) return;
-  const bool opened_early = stream_ != nullptr;
-  if (!opened_early) stream_ = std::make_unique<Stream>();
-  const File& file = stream_->file ? *stream_->file : stream_->file.emplace(File::open_for_reading(path_));
-  file.enlarge_pipe(context_->pipes_at_once);
-  // Until a FIFO has had a writer, read finds it ended, but poll waits.
-  pollfd ready{file.descriptor(), POLLIN, 0};
-  if (opened_early && TEMP_FAILURE_RETRY(::poll(&ready, 1, -1)) < 0) file.fail_to("wait for");
-  if (::isatty(file.descriptor()) != 0) {
-    fail("{} is a terminal; name an input file or pipe records in (see --help)", file.name());
+void InputFile::read_at(Bytes buffer, std::uint64_t offset) const {
+  read_stored(buffer, stored_->first + contents_->header_size + offset, buffer.size() < size_);
+}
+
+std::uint64_t InputFile::cached_bytes() const {
+  constexpr std::uint64_t samples = 64;
+  const std::uint64_t size = size_.value_or(0);
+  if (size == 0) return 0;
+  const File file = reopen();
+  const std::uint64_t page = ::sysconf(_SC_PAGESIZE);
+  std::uint64_t cached = 0;
+  for (std::uint64_t i = 0; i < samples; ++i) {
+    const auto offset = static_cast<off_t>((stored_->end / samples * i + stored_->end / samples / 2) / page * page);
+    void* const place = ::mmap(nullptr, page, PROT_READ, MAP_SHARED, file.descriptor(), offset);
+    if (place == MAP_FAILED) return 0;
+    unsigned char state = 0;
+    if (::mincore(place, page, &state) == 0) cached += state & 1U;
+    ::munmap(place, page);
   }
-  const auto read_some = [&](Bytes buffer) { return file.read_some(buffer); };
-  // The writer of a merged pipe may send no more until another pipe has been read.
-  stream_->contents = context_->headers.read(path_, {read_some, !context_->merges});
-  stream_->started = true;
+  return size / samples * cached;
 }
 
-void InputFile::settle_if_empty() {
-  if (!records_ && stream_->contents.records == 0U && !has_more_bytes()) treat_as_empty();
-}
-
-/// Whether bytes remain. At the end, checks the length and closes the stream.
-bool InputFile::has_more_bytes() {
-  Stream& stream = *stream_;
-  std::string& ahead = stream.contents.first_bytes;
-  if (ahead.empty() && stream.file) {
-    ahead.resize(1);
-    ahead.resize(stream.file->read(bytes_of(ahead)));
+std::unique_ptr<InputBytes> InputFile::open_anywhere(ByteSpan span) {
+  const InputFormat& format = context_->headers.format();
+  if (contents_->fortran_order) {
+    const std::size_t row_size = format.layout.record_size;
+    return open_fortran_rows({std::bind_front(&InputFile::read_at, this), 0, *format.npy, *size_ / row_size},
+                             span.first / row_size, span.end / row_size, context_->memory.band_bytes());
   }
-  const std::optional<std::uint64_t> declared = stream.contents.records;
-  if (ahead.empty()) {
-    stream.file.reset();
-    context_->headers.check_length(path_, declared, stream.bytes_read);
-  } else if (declared && stream.bytes_read / record_size() >= *declared) {
-    context_->headers.fail_for_surplus(path_, *declared);
-  }
-  return !ahead.empty();
+  const std::uint64_t start = stored_->first + contents_->header_size;
+  const auto read = [this, start](Bytes buffer, std::uint64_t offset) { read_at(buffer, offset - start); };
+  return context_->memory.range_reader(read, std::bind_front(&InputFile::reopen, this), start + span.first,
+                                       start + span.end);
 }
 
-std::size_t InputFile::read_bytes(Bytes buffer) {
-  Stream& stream = *stream_;
-  std::string& ahead = stream.contents.first_bytes;
-  std::size_t got = ahead.copy(reinterpret_cast<char*>(buffer.data()), buffer.size());
-  ahead.erase(0, got);
-  if (stream.file) got += stream.file->read(buffer.subspan(got));
-  stream.bytes_read += got;
-  const std::optional<std::uint64_t> declared = stream.contents.records;
-  // The checks at the end run before the last records are handed out.
-  if (got < buffer.size()) stream.file.reset();
-  if (!stream.file || (declared && stream.bytes_read / record_size() >= *declared)) has_more_bytes();
-  return got;
-}
-
-/// Reads ahead to a whole record or the end. Returns false if it would have had to wait, and may not.
-bool InputFile::receive_record(bool waits) {
-  Stream& stream = *stream_;
-  std::string& ahead = stream.contents.first_bytes;
-  while (stream.file && ahead.size() < record_size()) {
-    if (!waits && !stream.file->is_readable()) return false;
-    const std::size_t had = ahead.size();
-    ahead.resize(record_size());
-    ahead.resize(had + stream.file->read_some(bytes_of(ahead).subspan(had)));
-    if (ahead.size() == had) stream.file.reset();
-  }
-  return true;
-}
-
-bool InputFile::is_ready() {
-  if (records_ || !context_->merges) return true;
-  return stream_ && stream_->started && (stream_->spool || receive_record(false));
-}
-
-/// Waits for one record only. Returns the bytes of the whole records that have arrived.
-std::size_t InputFile::read_arrived(Bytes buffer) {
-  Stream& stream = *stream_;
-  std::string& ahead = stream.contents.first_bytes;
-  const HeaderReader& headers = context_->headers;
-  const std::optional<std::uint64_t> declared = stream.contents.records;
-  receive_record(true);
-  if (ahead.size() < record_size()) headers.check_length(path_, declared, stream.bytes_read + ahead.size());
-  char* const start = reinterpret_cast<char*>(buffer.data());
-  std::size_t got = ahead.copy(start, buffer.size());
-  ahead.erase(0, got);
-  if (stream.file && stream.file->is_readable()) got += stream.file->read_some(buffer.subspan(got));
-  const std::size_t whole = got / record_size() * record_size();
-  ahead.append(start + whole, got - whole);
-  stream.bytes_read += whole;
-  if (declared && stream.bytes_read / record_size() > *declared) headers.fail_for_surplus(path_, *declared);
-  return whole;
-}
-
-void InputFile::spool() {
-  stream_->spool = std::make_unique<Spool>(context_->resources.temp);
-  std::vector<std::byte> buffer(spool_buffer_size);
-  while (has_more_bytes()) stream_->spool->append({buffer.data(), read_bytes(buffer)});
-  stream_->bytes_read = 0;
-}
-
-std::size_t InputFile::read_stream(Bytes buffer) {
-  if (stream_has_ended()) return 0;
-  Stream& stream = *stream_;
-  const std::size_t size = record_size();
-  const std::optional<Dtype>& row = context_->headers.format().npy;
-  const Bytes room = buffer.first(buffer.size() / size * size);
-  if (!stream.spool || !row) return (context_->merges ? read_arrived(room) : read_bytes(room)) / size;
-  const std::uint64_t rows = stream.contents.records.value_or(0);
-  const std::uint64_t done = stream.bytes_read / size;
-  const std::size_t count = std::min<std::uint64_t>(buffer.size() / size, rows - done);
-  read_fortran_rows(std::bind_front(&Spool::read_at, stream.spool.get()), 0, *row, rows, done,
-                    buffer.first(count * size));
-  stream.bytes_read += count * size;
-  if (done + count == rows) stream.spool.reset();
-  return count;
-}
-
-bool InputFile::stream_has_ended() {
-  start_stream();
-  if (stream_->spool) return false;
-  if (!has_more_bytes()) return true;
-  if (stream_->contents.fortran_order) spool();
-  return false;
+std::unique_ptr<InputBytes> InputFile::open(ByteSpan span) {
+  examine();
+  if (size_) return open_anywhere({span.first, std::min(span.end, *size_)});
+  // What is left of a pipe that has been opened before is nothing.
+  if (is_pipe() && !pipe_) return std::make_unique<RangeBytes>(ReadAt(), 0, 0);
+  std::unique_ptr<Lookahead> stream = is_pipe() ? std::move(pipe_) : open_stored(false);
+  if (!is_pipe()) stream->take(contents_->header_size);
+  if (context_->headers.text() != nullptr) return stream;
+  return open_record_stream(std::move(stream), *this, *context_);
 }
 
 }  // namespace vastsort

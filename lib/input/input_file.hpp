@@ -1,14 +1,13 @@
-// One input: a file whose records are read at their offsets, or a stream that is read once, in order.
+// One input: a file that can be read anywhere, a compressed file, or a pipe that is read once.
 #pragma once
 
 #include <memory>
 #include <optional>
 #include <string>
 
-#include "input/input.hpp"
 #include "input/input_header.hpp"
+#include "input/input_memory.hpp"
 #include "input/open_files.hpp"
-#include "io/file.hpp"
 #include "io/file_stamp.hpp"
 #include "io/spool.hpp"
 
@@ -18,9 +17,17 @@ namespace vastsort {
 struct InputContext {
   HeaderReader headers;
   InputResources resources;
-  bool merges = false;  // Streams are then read side by side, and give only what has arrived.
+  InputMemory memory;
+  bool merges = false;  // Pipes are then read side by side, and give only what has arrived.
   std::size_t pipes_at_once = 1;
   OpenFiles open_files{};
+  std::unique_ptr<Spool> trailer{};  // That of a stream, once its records have been read.
+};
+
+/// Bytes of an input, counted from the end of its header.
+struct ByteSpan {
+  std::uint64_t first = 0;
+  std::uint64_t end = UINT64_MAX;
 };
 
 class InputFile {
@@ -29,20 +36,58 @@ class InputFile {
   InputFile(std::string path, InputContext& context);
 
   const std::string& path() const { return path_; }
+  std::string name() const { return input_name(path_); }
   bool is_fifo() const { return S_ISFIFO(stamp_.mode()); }
   std::pair<dev_t, ino_t> identity() const { return stamp_.identity(); }
 
   /// For standard input when it is named again: the first mention reads all of it.
-  void treat_as_empty() { records_ = 0; }
+  void treat_as_empty();
 
   /// Opens a FIFO without waiting for its writer.
   void open_early();
 
-  /// If the file's size can be trusted, reads its header and checks its length.
-  void examine();
+  // ---- The first look, before there is memory for decoders
 
-  /// Known after examine(), unless the input is a stream.
-  std::optional<std::uint64_t> records() const { return records_; }
+  /// If the file's size can be trusted, notes it, and whether it is compressed.
+  void probe_file();
+
+  /// Opens a pipe and waits for enough to tell whether it is compressed, unless that has been done.
+  void probe_pipe();
+
+  /// Anything that can be read only once, and whose size is unknown.
+  bool is_pipe() const { return !stored_; }
+  std::uint64_t stored_size() const { return stored_ ? stored_->end - stored_->first : 0; }
+  const std::optional<CompressedInput>& compression() const { return compression_; }
+
+  // ---- The header
+
+  /// Reads the header and checks the length, unless that has been done. A pipe is waited for.
+  void examine();
+  bool is_examined() const { return contents_.has_value(); }
+  const Contents& contents() const { return *contents_; }
+
+  /// If a pipe's header declares no records, checks that and makes its size known.
+  void settle_if_empty();
+
+  /// The bytes of all records, if they can be read anywhere.
+  std::optional<std::uint64_t> size() const { return size_; }
+
+  /// The same, or else those of a short stream, all of which was seen while it was examined.
+  std::optional<std::uint64_t> seen_size() const { return size_ ? size_ : seen_size_; }
+
+  /// About how many bytes of its records the page cache holds.
+  std::uint64_t cached_bytes() const;
+
+  // ---- The records
+
+  /// Only an input with a size() may be given a span. Claims of binary records must be for whole ones.
+  std::unique_ptr<InputBytes> open(ByteSpan span = {});
+
+  /// Thread-safe. Only for an input with a size(). The offset counts from the end of the header.
+  void read_at(Bytes buffer, std::uint64_t offset) const;
+
+  /// The bytes after the records, of an input with a size().
+  std::uint64_t trailer_size() const { return stored_size() - contents_->header_size - size_.value_or(0); }
 
   /// Fails unless the records that were examined are still there. The file may have grown or been removed.
   void require_unchanged() const;
@@ -50,48 +95,25 @@ class InputFile {
   /// Fails unless `path` names this file, exactly as it was examined.
   void require_intact_at(const std::string& path) const;
 
-  /// Thread-safe. Not for streams.
-  void read_at(std::uint64_t first_record, Bytes buffer) const;
-
-  /// Opens a stream and reads its header, unless that has been done.
-  void start_stream();
-
-  /// Once a stream has started: if its header declares no records, checks that and makes records() known.
-  void settle_if_empty();
-
-  /// Returns the number of records read, which is less than fit only at the end or in a merge.
-  std::size_t read_stream(Bytes buffer);
-  bool stream_has_ended();
-
-  /// False if, in a merge, neither a whole record nor the end has arrived.
-  bool is_ready();
-
  private:
-  struct Stream {
-    std::optional<File> file{};  // Closed at the end.
-    bool started = false;
-    Contents contents{};
-    std::uint64_t bytes_read = 0;    // After the header.
-    std::unique_ptr<Spool> spool{};  // An array in Fortran order, whole.
-  };
-
-  std::size_t record_size() const { return context_->headers.format().layout.record_size; }
   File reopen() const;
+  void read_stored(Bytes buffer, std::uint64_t offset, bool keeps_open) const;
   std::size_t hash_ends(const File& file) const;
-  std::size_t read_bytes(Bytes buffer);
-  std::size_t read_arrived(Bytes buffer);
-  bool receive_record(bool waits);
-  bool has_more_bytes();
-  void spool();
+  void note_compression(Lookahead& start);
+  std::unique_ptr<Lookahead> open_stored(bool is_brief) const;
+  std::unique_ptr<InputBytes> open_anywhere(ByteSpan span);
 
   std::string path_;
   InputContext* context_;
   FileStamp stamp_;
-  std::optional<std::size_t> ends_hash_;  // Set once a file has been examined.
-  bool fortran_order_ = false;
-  std::uint64_t data_offset_ = 0;
-  std::optional<std::uint64_t> records_;
-  std::unique_ptr<Stream> stream_;
+  std::optional<ByteSpan> stored_;        // Offsets in the file.
+  std::optional<std::size_t> ends_hash_;  // Of a regular file.
+  std::optional<CompressedInput> compression_;
+  std::optional<Contents> contents_;
+  std::optional<std::uint64_t> size_;
+  std::optional<std::uint64_t> seen_size_;
+  std::optional<File> opened_early_;
+  std::unique_ptr<Lookahead> pipe_;  // From probe_pipe() until open().
 };
 
 }  // namespace vastsort

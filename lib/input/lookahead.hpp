@@ -1,62 +1,59 @@
-// The start of an input, which can be looked at before it is taken.
+// A stream whose next bytes can be looked at before they are taken.
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "format/content_kind.hpp"
-#include "io/sink.hpp"
+#include "input/input_bytes.hpp"
 
 namespace vastsort {
 
-class Lookahead {
+class Lookahead final : public InputBytes {
  public:
-  /// Waits for one byte at least, and returns how many it has read: zero at the end.
-  using ReadSome = std::function<std::size_t(Bytes)>;
+  /// `is_readable` tells whether `inner` has a byte or its end at hand. Unless it is `patient`, the content
+  /// is judged by whatever arrives first.
+  Lookahead(std::unique_ptr<ByteStream> inner, std::function<bool()> is_readable, bool patient)
+      : inner_(std::move(inner)), is_readable_(std::move(is_readable)), patient_(patient) {}
 
-  /// Unless it is `patient`, the kind is told from whatever arrives first.
-  Lookahead(ReadSome read_some, bool patient) : read_some_(std::move(read_some)), patient_(patient) {}
+  // These read only until their verdict is certain.
+  Codec codec();
+  ContentKind kind();
+  bool starts_with(std::string_view magic);
 
-  /// Of the bytes that have not been taken. Reads only until the verdict is certain.
-  ContentKind kind() {
-    while (true) {
-      const bool is_final = ended_ || (!patient_ && !bytes_.empty());
-      if (const std::optional<ContentKind> found = content_kind(bytes_, is_final)) return *found;
-      read_up_to(bytes_.empty() ? first_look : content_sample_size);
-    }
-  }
+  /// The next `size` bytes, or fewer at the end. They are followed by slack, and last until the next call.
+  std::string_view peek(std::size_t size);
 
-  bool starts_with(std::string_view magic) {
-    while (!ended_ && bytes_.size() < magic.size() && magic.starts_with(bytes_)) read_up_to(first_look);
-    return bytes_.starts_with(magic);
-  }
+  /// The bytes by which the content is judged.
+  std::string_view sample();
+
+  /// What has been read but not taken, and whether that is all that is left.
+  std::string_view at_hand() const { return {memory_.data() + start_, end_ - start_}; }
+  bool has_all() const { return ended_; }
 
   /// The next `size` bytes, or fewer at the end.
-  std::string take(std::size_t size) {
-    while (!ended_ && bytes_.size() < size) read_up_to(size);
-    std::string taken = bytes_.substr(0, size);
-    bytes_.erase(0, size);
-    return taken;
-  }
+  std::string take(std::size_t size);
+  std::uint64_t bytes_taken() const { return taken_; }
 
-  /// What has been read but not taken.
-  std::string rest() && { return std::move(bytes_); }
+  /// Makes bytes that were claimed last come again.
+  void put_back(ConstBytes bytes);
+
+  ByteClaim claim(Bytes buffer, std::size_t least) override;
+  bool at_end() override { return peek(1).empty(); }
+  bool has_arrived(std::size_t bytes) override;
 
  private:
-  static constexpr std::size_t first_look = 512;  // It settles nearly all binary files.
+  void read_some(std::size_t most_at_hand);
+  void drop(std::size_t size);
 
-  void read_up_to(std::size_t size) {
-    const std::size_t had = bytes_.size();
-    bytes_.resize(size);
-    bytes_.resize(had + read_some_(std::as_writable_bytes(std::span(bytes_)).subspan(had)));
-    ended_ = bytes_.size() == had;
-  }
-
-  ReadSome read_some_;
+  std::unique_ptr<ByteStream> inner_;
+  std::function<bool()> is_readable_;
   bool patient_;
-  std::string bytes_;
+  std::string memory_;
+  std::size_t start_ = 0;
+  std::size_t end_ = 0;
+  std::uint64_t taken_ = 0;
   bool ended_ = false;
 };
 

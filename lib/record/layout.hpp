@@ -17,7 +17,7 @@ enum class Kind : std::uint8_t {
   floating,  // 2, 4 or 8 bytes.
   bfloat,
   bytes,
-  // Only a .npy header brings the rest.
+  // Only a .npy header brings the rest, but for characters.
   boolean,
   complex,     // 8 or 16 bytes.
   time,        // datetime64 and timedelta64.
@@ -62,7 +62,7 @@ struct Layout {
 
 /// Lines of one length may be sorted as records, but by their bytes: such a key rules text out.
 inline bool first_key_is_number(const Layout& layout) {
-  return !layout.keys.empty() && layout.keys[0].type.kind != Kind::bytes && layout.keys[0].type.size > 1;
+  return !layout.keys.empty() && layout.keys[0].type.kind != Kind::bytes && layout.keys[0].type.kind != Kind::characters && layout.keys[0].type.size > 1;
 }
 
 }  // namespace vastsort

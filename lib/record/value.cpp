@@ -16,7 +16,7 @@ struct Family {
 };
 
 // A family's first prefix is the one that messages use.
-constexpr std::array<Family, 9> families{{{"u", Kind::unsigned_integer},
+constexpr std::array<Family, 10> families{{{"u", Kind::unsigned_integer},
                                           {"uint", Kind::unsigned_integer},
                                           {"i", Kind::signed_integer},
                                           {"int", Kind::signed_integer},
@@ -24,7 +24,8 @@ constexpr std::array<Family, 9> families{{{"u", Kind::unsigned_integer},
                                           {"float", Kind::floating},
                                           {"bf", Kind::bfloat},
                                           {"bfloat", Kind::bfloat},
-                                          {"bytes", Kind::bytes}}};
+                                          {"bytes", Kind::bytes},
+{"str", Kind::characters}}};
 
 bool has_width(Kind kind, std::uint64_t bits) {
   if (kind == Kind::bfloat) return bits == 16;
@@ -64,19 +65,20 @@ Type parse_type(std::string_view name, std::string_view option) {
   for (const auto [prefix, kind] : families) {
     const auto width = rest.starts_with(prefix) ? parse_unsigned(rest.substr(prefix.size())) : std::nullopt;
     if (!width) continue;
-    if (kind == Kind::bytes && !names_order) {
+    const bool counts_bytes = kind == Kind::bytes || kind == Kind::characters;
+    if (counts_bytes && !names_order) {
       if (*width == 0 || *width > max_record_size) {
         fail("{}: {} must have 1 to {} bytes", option, quote(name), max_record_size);
       }
       return {kind, static_cast<std::uint32_t>(*width)};
     }
-    if (kind != Kind::bytes && has_width(kind, *width)) {
+    if (!counts_bytes && has_width(kind, *width)) {
       return {kind, static_cast<std::uint32_t>(*width / 8), big_endian && *width > 8};
     }
   }
   fail(
       "{}: unknown type {}; the types are uint8, int8, uN and iN (N = 16, 24 ... 64 or 128 bits), f16, bf16, "
-      "f32 and f64, each with an optional le or be, and bytesN",
+      "f32 and f64, each with an optional le or be, bytesN and strN",
       option, quote(name));
 }
 
@@ -92,7 +94,7 @@ std::string type_name(Type type) {
     case Kind::time:
       return "datetime64 or timedelta64";
     case Kind::characters:
-      return fmt::format("S{}", type.size);
+      return fmt::format("str{}", type.size);
     case Kind::unicode:
       return fmt::format("U{}", type.size / 4);
     case Kind::long_double:

@@ -137,7 +137,7 @@ Dtype parse_dtype_code(std::string_view code) {
 
 Dtype dtype_of(Type type) {
   char letter = 'V';
-  for (const char candidate : {'u', 'i', 'f'}) {
+  for (const char candidate : {'u', 'i', 'f', 'S'}) {
     if (kind_of(candidate, type.size) == type.kind) letter = candidate;
   }
   return parse_dtype_code(fmt::format("{}{}{}", type.big_endian ? '>' : '<', letter, type.size));
@@ -155,6 +155,7 @@ Dtype dtype_of(const Layout& layout) {
     pad_until(field.offset);
     structure.members.push_back(dtype_of(field.type));
     structure.members.back().name = field.name;
+    if (field.count > 1) structure.members.back().shapes = {{field.count}};
     covered = field.end();
   }
   pad_until(layout.record_size);

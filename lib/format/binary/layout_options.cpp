@@ -20,6 +20,17 @@ bool overlap(const Left& left, const Right& right) {
   return left.offset < right.end() && right.offset < left.end();
 }
 
+/// TYPE or TYPE[N].
+std::pair<Type, std::uint32_t> parse_array_type(std::string_view text) {
+  const std::size_t bracket = text.find('[');
+  if (bracket == std::string_view::npos) return {parse_type(text, "--fields"), 1};
+  const auto count =
+      text.ends_with(']') ? parse_unsigned(text.substr(bracket + 1, text.size() - bracket - 2)) : std::nullopt;
+  if (!count || *count == 0 || *count > max_record_size)
+    fail("--fields: {} is not TYPE[N] with N from 1 to {}", quote(text), max_record_size);
+  return {parse_type(trim(text.substr(0, bracket)), "--fields"), static_cast<std::uint32_t>(*count)};
+}
+
 Layout parse_fields(std::string_view list) {
   Layout record;
   std::set<std::string_view> names;
@@ -35,12 +46,12 @@ Layout parse_fields(std::string_view list) {
     }
     if (parse_unsigned(name)) fail("--fields: {} needs a name, not an offset; -k takes offsets", quote(item));
     if (printable(name) != name) fail("--fields: the name {} is not printable UTF-8", quote(name));
-    const Type type = parse_type(trim(item.substr(colon + 1)), "--fields");
+    const auto [type, count] = parse_array_type(trim(item.substr(colon + 1)));
     if (name != "_") {
       if (!names.insert(name).second) fail("--fields: {} is named twice", quote(name));
-      record.fields.push_back({std::string(name), static_cast<std::uint32_t>(record.record_size), type});
+      record.fields.push_back({std::string(name), static_cast<std::uint32_t>(record.record_size), type, count});
     }
-    record.record_size += type.size;
+    record.record_size += std::size_t{type.size} * count;
     if (record.record_size > max_record_size) fail("--fields: a record may have at most 1 MiB");
   }
   if (record.fields.empty()) fail("--fields: there is only padding; name at least one field");

@@ -91,6 +91,13 @@ struct Options {
   bool no_header = false;
 
   std::uint64_t batch_size = 0;  // The most runs or inputs to merge at once: 2 or more, or 0 for no cap.
+
+  std::string compress{};  // As in "zstd:5". If empty, the output's name decides.
+
+  // More of the layout.
+  std::string header_length{};  // OFFSET:TYPE[+N], for --header when each input states its own.
+  std::optional<std::uint64_t> records{};
+  bool trailer = false;
 };
 
 struct Timing {

@@ -1,11 +1,10 @@
-#include "input/input.hpp"
-
 #include <sys/resource.h>
 
 #include <numeric>
 #include <random>
 #include <thread>
 
+#include "input/reading.hpp"
 #include "support/error_text.hpp"
 #include "support/npy_bytes.hpp"
 #include "support/scratch_files.hpp"
@@ -15,35 +14,20 @@ using namespace std::string_literals;
 
 namespace {
 
-using Paths = std::vector<std::string>;
-
-/// Makes every claim before it fills any, and fills them last to first.
-std::string read_all(Source& source, std::size_t buffer_size = 1000) {
-  std::vector<std::string> buffers;
-  std::vector<Deferred> fills;
-  const std::size_t size = source.record_size();
-  for (bool was_full = true; !source.at_end();) {
-    REQUIRE(was_full);
-    // Never so short as to live inside the string object, which moves.
-    std::string& buffer = buffers.emplace_back(std::max<std::size_t>(buffer_size, 64), '\0');
-    const Claim claim = source.claim(std::as_writable_bytes(std::span(buffer).first(buffer_size)));
-    was_full = claim.records == buffer_size / size;
-    buffer.resize(claim.records * size);
-    fills.push_back(claim.fill);
-  }
-  for (auto fill = fills.rbegin(); fill != fills.rend(); ++fill) (*fill)();
+/// All claims but the last must be full, and each must know its weight.
+std::string read_all(Source& source, std::size_t capacity = 1000) {
   std::string all;
-  for (const std::string& buffer : buffers) all += buffer;
+  bool was_full = true;
+  read_claims(source, capacity, 50, [&](const Claim& claim, const Records& records) {
+    REQUIRE((was_full && claim.weight == records.weight()));
+    was_full = records.count() == capacity / records.stride();
+    all += text_of(records.bytes());
+  });
   return all;
 }
 
-std::unique_ptr<Spool> make_spool() {
-  static TempSpace space({"/tmp"}, {}, 1);
-  return std::make_unique<Spool>(space);
-}
-
-std::string read_all(const Paths& paths, const Options& options, std::size_t buffer_size = 1000) {
-  return read_all(*InputSet(paths, options, make_spool).open_all(), buffer_size);
+std::string read_all(const Paths& paths, const Options& options, std::size_t capacity = 1000) {
+  return read_all(*Inputs(paths, options)->open_all(), capacity);
 }
 
 void refused(const std::string& words, const Paths& paths, const Options& options = {}) {
@@ -85,22 +69,22 @@ TEST_CASE("files and pipes join into one stream") {
       expected += records;
       if (i == 0) first_header = header;
     }
-    InputSet inputs(paths, options, {});
-    REQUIRE(inputs.format().header == first_header);
-    REQUIRE(read_all(*inputs.open_all(), options.record_size + random() % 50) == expected);
+    Inputs inputs(paths, options);
+    REQUIRE(inputs->format().header == first_header);
+    REQUIRE(read_all(*inputs->open_all(), options.record_size + random() % 50) == expected);
   }
 }
 
 TEST_CASE("regular files open by range and one at a time") {
   const ScratchFiles scratch;
-  InputSet inputs({scratch.file("a", "aabb"), scratch.file("b", ""), scratch.file("c", "ccddee")},
-                  {.type = "u16"}, {});
-  REQUIRE(inputs.is_rereadable());
-  CHECK(inputs.open_all()->records() == 5);
-  CHECK(read_all(*inputs.open_one(2)) == "ccddee");
+  Inputs inputs({scratch.file("a", "aabb"), scratch.file("b", ""), scratch.file("c", "ccddee")},
+                  {.type = "u16"});
+  REQUIRE(inputs->is_rereadable());
+  CHECK(inputs->total_size().records == 5);
+  CHECK(read_all(*inputs->open_one(2)) == "ccddee");
   for (std::size_t first = 0; first <= 5; ++first) {
     for (std::size_t count = 0; first + count <= 5; ++count) {
-      CHECK(read_all(*inputs.open_range(first, count), 4) == "aabbccddee"s.substr(2 * first, 2 * count));
+      CHECK(read_all(*inputs->open_range(first, count), 4) == "aabbccddee"s.substr(2 * first, 2 * count));
     }
   }
 }
@@ -116,13 +100,14 @@ TEST_CASE("more inputs than descriptors are read side by side") {
   ::setrlimit(RLIMIT_NOFILE, &low);
   std::vector<std::uint32_t> seen(2 * paths.size());
   {
-    InputSet inputs(paths, {.type = "u32"}, {});
+    Inputs inputs(paths, {.type = "u32"});
     std::vector<std::unique_ptr<Source>> sources;
-    for (std::size_t i = 0; i < paths.size(); ++i) sources.push_back(inputs.open_one(i));
+    for (std::size_t i = 0; i < paths.size(); ++i) sources.push_back(inputs->open_one(i));
+    std::deque<RecordBuffer> buffers;
     std::vector<std::jthread> threads;
     for (std::size_t i = 0; i < seen.size(); ++i) {
-      const Claim claim = sources[i % paths.size()]->claim(std::as_writable_bytes(std::span(&seen[i], 1)));
-      threads.emplace_back(claim.fill);
+      RecordBuffer& buffer = buffers.emplace_back(std::as_writable_bytes(std::span(&seen[i], 1)));
+      threads.emplace_back(sources[i % paths.size()]->claim(buffer).finish);
       if (threads.size() == 50) threads.clear();
     }
   }
@@ -155,10 +140,10 @@ TEST_CASE("one writer may open the FIFOs of a merge in any order") {
     std::ofstream(paths[0]) << "first!";
     second << "second";
   });
-  InputSet inputs(paths, {.type = "u16", .merge = true}, {});
-  CHECK_FALSE(inputs.is_rereadable());
-  CHECK(read_all(*inputs.open_one(1)) == "second");
-  CHECK(read_all(*inputs.open_one(0)) == "first!");
+  Inputs inputs(paths, {.type = "u16", .merge = true});
+  CHECK_FALSE(inputs->is_rereadable());
+  CHECK(read_all(*inputs->open_one(1)) == "second");
+  CHECK(read_all(*inputs->open_one(0)) == "first!");
   refused("cannot be read twice", {paths[0], paths[0]}, {.type = "u16"});
 }
 
@@ -217,14 +202,14 @@ TEST_CASE("inputs that cannot be used are named") {
   const std::string npy = scratch.file("a.npy", npy_start("'|u1'", "(1,)") + "x");
   refused("No such file", {scratch.path("absent")}, bytes);
   refused("Is a directory", {scratch.path("")}, bytes);
-  refused("--type", {scratch.file("raw", "x")});
+  refused("--type", {scratch.file("raw", "x\0"s)});
   refused("cannot be mixed", {npy, scratch.pipe("x")});
   refused("cannot be mixed", {scratch.path("raw"), npy}, bytes);
   refused("same dtype", {npy, scratch.file("b.npy", npy_start("'|i1'", "(1,)") + "x")});
   refused("same dtype", {npy, scratch.file("b.npy", npy_start("'|u1'", "(1, 1)") + "x")});
   refused("has no .npy header", {scratch.path("raw")}, {.from = Format::npy});
   refused("--from raw", {scratch.file("lookalike", "\x93NUMPYxx")}, bytes);
-  refused("zstd -dc", {scratch.file("dump.ZST", "x")}, bytes);
+  refused("named as compressed", {scratch.file("dump.ZST", "x")}, bytes);
   refused("unzip -p", {scratch.file("arrays.npz", "PK")});
   CHECK(read_all({scratch.path("lookalike"), scratch.path("dump.ZST")},
                  {.type = "uint8", .from = Format::raw}) == "\x93NUMPYxxx");
@@ -232,17 +217,68 @@ TEST_CASE("inputs that cannot be used are named") {
 
 TEST_CASE("a file that changes under the reader is an error") {
   const ScratchFiles scratch;
-  InputSet inputs({scratch.file("in", "abcd")}, {.type = "u16"}, {});
+  Inputs inputs({scratch.file("in", "abcd")}, {.type = "u16"});
   scratch.file("in", "ab");
-  check_error("shrank", [&] { read_all(*inputs.open_all()); });
+  check_error("shrank", [&] { read_all(*inputs->open_all()); });
   std::filesystem::rename(scratch.file("new", "wxyz"), scratch.path("in"));
-  check_error("replaced", [&] { read_all(*inputs.open_all()); });
+  check_error("replaced", [&] { read_all(*inputs->open_all()); });
 }
 
 TEST_CASE("a default type serves raw input only") {
   const ScratchFiles scratch;
-  CHECK(InputSet({scratch.file("raw", "12345678")}, {}, {}, "u64").format().layout.record_size == 8);
-  CHECK(InputSet({scratch.file("npy", npy_start("'<i2'", "(0,)"))}, {}, {}, "u64")
-            .format()
-            .layout.record_size == 2);
+  const auto record_size = [](const std::string& path) {
+    return Inputs({path}, {}, {}, {.raw_type = "u64"})->format().layout.record_size;
+  };
+  CHECK(record_size(scratch.file("raw", "12345678")) == 8);
+  CHECK(record_size(scratch.file("npy", npy_start("'<i2'", "(0,)"))) == 2);
+}
+
+TEST_CASE("wide rows in Fortran order are read in bands, whatever the budget") {
+  constexpr std::uint32_t rows = 1500;
+  constexpr std::uint32_t columns = 70;
+  std::vector<std::uint32_t> by_row(std::size_t{rows} * columns);
+  std::iota(by_row.begin(), by_row.end(), 0);
+  std::vector<std::uint32_t> by_column;
+  for (std::uint32_t at = 0; at < by_row.size(); ++at) by_column.push_back(at % rows * columns + at / rows);
+  const ScratchFiles scratch;
+  const Paths paths{scratch.file("f", npy_start("'<u4'", "(1500, 70)", true) + bytes_of(by_column))};
+  for (const std::uint64_t budget : {1 << 20, 1 << 28}) {
+    Inputs inputs(paths, {}, {.budget = budget});
+    CHECK((read_all(*inputs->open_all(), 3000) == bytes_of(by_row)));
+    CHECK((read_all(*inputs->open_range(7, 1100), 300) == bytes_of(by_row).substr(7 * 280, 1100 * 280)));
+  }
+}
+
+TEST_CASE("a file that outgrows the page cache is read round it") {
+  const ScratchFiles scratch;
+  std::vector<std::uint32_t> values(3 << 20);
+  std::iota(values.begin(), values.end(), 0);
+  const std::string records = bytes_of(values);
+  const std::string path = scratch.file("in", "head" + records);
+  const File file = File::open_for_reading(path);
+  ::fdatasync(file.descriptor());
+  ::posix_fadvise(file.descriptor(), 0, 0, POSIX_FADV_DONTNEED);
+  Inputs inputs({path, path}, {.record_size = 12, .header = 4}, {.memory = 1 << 20});
+  CHECK(inputs.budget.available() >= inputs.budget.total() / 8 * 7);
+  CHECK((read_all(*inputs->open_all(), 100'000) == records + records));
+}
+
+TEST_CASE("bytes after the records are a trailer if that is asked for") {
+  ScratchFiles scratch;
+  const std::string bytes = "\3\2xaabbtail";
+  Options options{.type = "u16", .header_count = "1:uint8", .header_length = "0:uint8"};
+  refused("--trailer", {scratch.file("in", bytes)}, options);
+  refused("--trailer", {scratch.pipe(bytes)}, options);
+  options.trailer = true;
+  for (const std::string& path : {scratch.path("in"), scratch.pipe(bytes)}) {
+    Inputs inputs({path}, options);
+    CHECK(inputs->format().header == "\3\2x");
+    CHECK(read_all(*inputs->open_all()) == "aabb");
+    std::string trailer;
+    inputs->read_trailer([&](ConstBytes piece) { trailer += text_of(piece); });
+    CHECK(trailer == "tail");
+  }
+  refused("single input", {scratch.path("in"), scratch.path("in")}, options);
+  refused("too short", {scratch.file("in", "\0\0"s)}, options);
+  refused("does not reach", {scratch.file("in", "\1\0"s)}, options);
 }
