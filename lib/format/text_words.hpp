@@ -28,7 +28,7 @@ inline void store_big_endian(std::uint64_t value, char* to) {
 }
 
 constexpr std::uint64_t in_each_byte(unsigned char byte) {
-  return 0x0101010101010101 * byte;
+  return std::uint64_t{0x0101010101010101} * byte;
 }
 
 /// Sets the top bit of each byte that is less than `limit`, which is at most 128, and no other bit.
