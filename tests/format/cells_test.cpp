@@ -88,6 +88,7 @@ TEST_CASE("the first rows settle how an untyped column is read") {
 
   check_cells_rise("k", {"1.10.12", "1.2.10", "1.2.3"});
   check_cells_rise("k", {"10 Main Street", "9 High Street"});
+  check_cells_rise("k", {"10.txt", "9.txt"});
   check_cells_rise("k", {"$5", "Anna", "Bob"});
 
   check_table_refused("-k 'k:num' or -k 'k:num-comma'", {.keys = {"k"}}, column_of({"999", "1,234"}));

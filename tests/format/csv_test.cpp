@@ -38,7 +38,8 @@ TEST_CASE("CSV rows and cells are those of reading byte by byte") {
 
 TEST_CASE("the CSV header is found as people save it") {
   const Options by_price{.keys = {"price"}};
-  for (const std::string top : {"", "\xEF\xBB\xBF", "sep=;\n", "Sales, 2024\n\n# of \"May\n"}) {
+  for (const std::string top :
+       {"", "\xEF\xBB\xBF", "sep=;\n", "Sales, 2024\n\n# of \"May\n", "Price\n", "Price;\n\n"}) {
     CHECK(sorted_table(by_price, top + "\"Id\"; Price \n1;10\n2;9") == top + "\"Id\"; Price \n2;9\n1;10\n");
   }
   CHECK(sorted_table(by_price, "price\tx\r\n2\t\"\n\"\r\n\r\n1") == "price\tx\r\n1\r\n2\t\"\n\"\r\n\r\n");
@@ -56,6 +57,8 @@ TEST_CASE("CSV without keys or without a header") {
   CHECK(sorted_table({}, "a;b\n2;1\n1;10\n1;9;y\n1;9;x\n") == "a;b\n1;9;x\n1;9;y\n1;10\n2;1\n");
   CHECK(sorted_table({.reverse = true}, "a\n1\n\n2\n") == "a\n2\n1\n\n");
   CHECK(sorted_table({.keys = {"c1"}, .no_header = true}, "a;10,5\nb;9,5\n") == "b;9,5\na;10,5\n");
+  const std::string long_row = "2," + std::string(70000, 'x') + "\n";
+  CHECK(sorted_table({.keys = {"c1"}, .no_header = true}, long_row + "1,a\n") == "1,a\n" + long_row);
   const auto ambiguous = open_table({}, "a;b\n1,234;x\n");
   CHECK(ambiguous->output_header() == "a;b\n");
   check_error("a:num-comma", [&] { ambiguous->make_keyer(); });
@@ -71,6 +74,8 @@ TEST_CASE("CSV that is refused") {
   check_table_refused("line 2: a quote opens", {.keys = {"id"}}, "\nid,\"x\n1,2\n");
   check_table_refused("lone CR", {.keys = {"a"}}, "a,b\n2,x\r1,y\n");
   check_table_refused("lone CR", {.keys = {"a"}}, "a,b\r2,x\n1,y\r");
+  check_table_refused("2 names, but its rows have 3 cells", {.keys = {"a"}}, "a\tb\nr1\t2\tx\nr2\t1\ty\n");
+  check_table_refused("no header row within", {.keys = {"a"}}, "a," + std::string(70000, 'b') + "\n");
   check_table_refused("JSON array", {.keys = {"a"}}, "[\n{\"a\":1}]");
   try {
     open_table({.keys = {"a"}}, "a,b\n")->missing_end("\"1\n\n\",\"open\"\"\n");

@@ -105,6 +105,10 @@ bool append_unsigned_code(std::string_view text, ByteBuilder& to) {
   return true;
 }
 
+[[gnu::noinline]] void append_plain_number_code(std::string_view number, ByteBuilder& to) {
+  append_decimal_code(read_plain_number(number).value(), to);
+}
+
 }  // namespace
 
 bool stands_for_no_value(std::string_view cell) {
@@ -114,7 +118,7 @@ bool stands_for_no_value(std::string_view cell) {
   return std::ranges::any_of(words, [&](std::string_view word) { return equal_but_for_case(cell, word); });
 }
 
-bool CellCoder::append_cell(std::string_view cell, ByteBuilder& to) {
+[[gnu::flatten]] bool CellCoder::append_cell(std::string_view cell, ByteBuilder& to) {
   const std::size_t start = to.size();
   const CellType type = key_.reading.type;
   if (type == CellType::plain_dates && append_date_shape_code(cell, to)) {
@@ -210,9 +214,9 @@ void CellCoder::append_string(std::string_view text, ByteBuilder& to) const {
   set_direction(start, to);
 }
 
-void CellCoder::append_number(std::string_view number, ByteBuilder& to) const {
+[[gnu::flatten]] void CellCoder::append_number(std::string_view number, ByteBuilder& to) const {
   const std::size_t start = to.size();
-  if (!append_unsigned_code(number, to)) append_decimal_code(read_plain_number(number).value(), to);
+  if (!append_unsigned_code(number, to)) append_plain_number_code(number, to);
   set_direction(start, to);
 }
 

@@ -13,9 +13,6 @@ constexpr std::string_view unicode_minus = "\xE2\x88\x92";
 constexpr std::array<std::string_view, 5> number_spaces{" ", "\xC2\xA0", "\xE2\x80\xAF", "\xE2\x80\x89",
                                                         "\xA0"};
 
-// "EUR", "km/h" and a euro sign fit, while most words do not.
-constexpr std::size_t longest_likely_unit = 4;
-
 bool take_number_space(std::string_view& text) {
   return std::ranges::any_of(number_spaces, [&](std::string_view space) { return take_start(text, space); });
 }

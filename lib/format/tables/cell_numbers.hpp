@@ -9,6 +9,9 @@
 
 namespace vastsort {
 
+/// "EUR", "km/h" and a euro sign fit, while most words do not.
+inline constexpr std::size_t longest_likely_unit = 4;
+
 /// A sign, digits with at most one point, and an exponent, with nothing around them.
 std::optional<Decimal> read_plain_number(std::string_view cell);
 

@@ -17,6 +17,13 @@ constexpr std::array guessed_date_formats{
     "%d-%b-%y",    "%b %d, %Y", "%b %d %Y", "%Y-%b-%d", "%a, %d %b %Y", "%a, %b %d, %Y", "%a %d %b %Y",
     "%a %b %d %Y", "%b %Y",     "%m/%Y"};
 
+// As "9ms" does, and "9.txt" and "9@example.org" do not.
+bool ends_with_unit(std::string_view cell, const WrittenNumber& number) {
+  const std::string_view unit = number.after;
+  return number.before.empty() && !unit.empty() && unit.size() <= longest_likely_unit &&
+         std::ranges::all_of(unit, is_cell_letter) && is_digit(cell[cell.size() - unit.size() - 1]);
+}
+
 // Saves trying every format on ids and prose.
 bool may_be_date(std::string_view cell) {
   constexpr std::size_t shortest = std::string_view("1/2/24").size();
@@ -80,6 +87,7 @@ class Survey {
     std::vector<std::string> fitting = formats;
     std::vector<std::string_view> dates;
     std::string_view misfit;
+    std::size_t possible_dates = cells.size() + iso_dates;
     for (const std::string_view cell : cells) {
       const auto fits = [&](const std::string& format) {
         return may_be_date(cell) && read_guessed_date(cell, format);
@@ -87,10 +95,13 @@ class Survey {
       const bool had_choices = !fitting.empty();
       std::erase_if(fitting, std::not_fn(fits));
       if (had_choices && fitting.empty()) misfit = cell;
-      if (!fitting.empty() || (may_be_date(cell) && std::ranges::any_of(formats, fits)))
+      if (!fitting.empty() || (may_be_date(cell) && std::ranges::any_of(formats, fits))) {
         dates.push_back(cell);
+      } else if (!is_most(--possible_dates)) {
+        return std::nullopt;
+      }
     }
-    if (dates.empty() || !is_most(dates.size() + iso_dates)) return std::nullopt;
+    if (dates.empty()) return std::nullopt;
     if (fitting.empty()) refuse(misfit, "among dates in another spelling", "date=FORMAT", "text");
     if (fitting.size() > 1)
       refuse(dates.front(), "and other dates that can be read in two ways", "date=" + fitting[0],
@@ -111,7 +122,7 @@ class Survey {
       const std::optional<WrittenNumber> number = read_written_number(cell, point, scratch_);
       if (number && !number->unit().empty()) fit.units.insert(number->unit());
       if (!number || fit.units.size() > 1) return {.misfit = cell, .all_end_with_unit = false};
-      fit.all_end_with_unit &= number->before.empty() && !number->after.empty();
+      fit.all_end_with_unit &= ends_with_unit(cell, *number);
     }
     return fit;
   }

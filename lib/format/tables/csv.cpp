@@ -79,6 +79,7 @@ class Csv final : public TableFormat {
     place_keys(options.reverse);
     const std::vector<std::string_view> rows = first_rows(peek, header_.size);
     refuse_mixed_line_ends(rows);
+    refuse_unnamed_column(rows);
     if (count_separator_ == no_separator) count_separator_ = unused_separator(rows);
     finish_top(options.count);
     try {
@@ -180,6 +181,23 @@ class Csv final : public TableFormat {
           "{} has rows that end in a lone CR among rows that end in LF, as in {}; give them all one line end",
           first_name_, quote_cell(row));
     }
+  }
+
+  // R leaves the first column without a name, and then each name would lead to its neighbour's cells.
+  void refuse_unnamed_column(std::span<const std::string_view> rows) const {
+    if (no_header_ || named_keys_.empty()) return;
+    const std::size_t names = header_.columns.size();
+    std::size_t longer_rows = 0;
+    CsvCells cells(header_.separator);
+    for (const std::string_view row : rows) {
+      if (without_blanks(row).empty()) continue;
+      cells.split(row);
+      if (cells.size() != names + 1) return;
+      if (!cells.text(names).empty()) ++longer_rows;
+    }
+    if (longer_rows > 1)
+      fail("the header of {} has {} names, but its rows have {} cells; add the missing name", first_name_,
+           names, names + 1);
   }
 
   static char unused_separator(std::span<const std::string_view> rows) {

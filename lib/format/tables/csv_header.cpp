@@ -33,7 +33,7 @@ class CsvStart {
     while (at_ < text_.size()) {
       row_ = text_.substr(at_, row_size(terminator_));
       at_ += row_.size();
-      if (!row_.ends_with(terminator_) && text_.size() == header_search_size) break;
+
       const std::string_view content = without_blanks(row_);
       if (content.empty() || (content.starts_with("sep=") && content.size() <= 5)) continue;
       cells_.split(row_);
@@ -151,16 +151,34 @@ std::optional<CsvHeader> header_with_keys(std::string_view text, std::span<const
   return std::nullopt;
 }
 
-// The row that the user most likely takes for the header: the first with most of the keys and most cells.
+bool has_several_names(const CsvHeader& row) {
+  return std::ssize(row.columns) - std::ranges::count(row.columns, "") > 1;
+}
+
+// A title such as "Sales" holds the key "sales" too. It is one if the next row with several names holds it.
+std::optional<CsvHeader> header_below_title(std::string_view text, const CsvHeader& title,
+                                            const CsvHeaderSearch& search) {
+  if (search.keys.empty() || has_several_names(title) || title.columns[0].empty()) return std::nullopt;
+  CsvStart start(text, search.separator ? *search.separator : steadiest_separator(text).value_or(','));
+  for (std::size_t rows = 0; rows < rows_for_separator && start.next_row(); ++rows) {
+    CsvHeader row = start.as_header();
+    if (row.size <= title.size || !has_several_names(row)) continue;
+    if (row.size > header_search_size || count_held_keys(row, search.keys) < search.keys.size()) break;
+    return row;
+  }
+  return std::nullopt;
+}
+
+// The row that the user most likely takes for the header: of those with most keys, the first that is no
+// title.
 std::optional<CsvHeader> likeliest_header(std::string_view text, std::span<const TableKey> keys,
                                           std::optional<char> given) {
   std::optional<CsvHeader> best;
-  std::pair<std::size_t, std::size_t> best_score;
+  std::pair<std::size_t, bool> best_score;
   CsvStart start(text, given ? *given : steadiest_separator(text).value_or(','));
   for (std::size_t rows = 0; rows < rows_for_separator && start.next_row(); ++rows) {
     CsvHeader row = start.as_header();
-    const std::size_t names = row.columns.size() - std::ranges::count(row.columns, "");
-    const std::pair score(count_held_keys(row, keys), std::min<std::size_t>(names, 2));
+    const std::pair score(count_held_keys(row, keys), has_several_names(row));
     if (best && score <= best_score) continue;
     best = std::move(row);
     best_score = score;
@@ -184,10 +202,12 @@ void refuse_unclosed_quote(const CsvHeader& header, std::string_view name) {
 }  // namespace
 
 CsvHeader find_csv_header(const CsvHeaderSearch& search, const Peek& peek, std::string_view name) {
-  const std::string_view text = peek(header_search_size);
+  const std::string_view text = peek(header_search_size + 1);
   const bool is_blank = without_blanks(text.substr(byte_order_mark_size(text))).empty();
-  if (is_blank && text.size() < header_search_size)
-    return {.separator = search.separator.value_or(','), .size = text.size()};
+  if (is_blank && text.size() <= header_search_size) {
+    return {.separator = search.separator.value_or(','),
+            .size = search.no_header ? byte_order_mark_size(text) : text.size()};
+  }
   if (search.no_header) return numbered_columns(text, search.separator);
 
   const std::string_view separators =
@@ -200,8 +220,10 @@ CsvHeader find_csv_header(const CsvHeaderSearch& search, const Peek& peek, std::
       refuse_unclosed_quote(*likeliest, name);
       for (const TableKey& key : search.keys) find_csv_column(*likeliest, key, name);
     }
-    fail("{} has no header row within its first {}", name, format_size(header_search_size));
   }
+  if (!header || header->size > header_search_size)
+    fail("{} has no header row within its first {}", name, format_size(header_search_size));
+  if (std::optional<CsvHeader> lower = header_below_title(text, *header, search)) header = std::move(lower);
   refuse_unclosed_quote(*header, name);
   if (header->columns.size() == 1 && !search.separator) header->separator = no_separator;
   return *header;
