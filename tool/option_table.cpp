@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "compress/codec.hpp"
 #include "record/value.hpp"
 #include "runtime/message.hpp"
 
@@ -66,6 +67,14 @@ void set_input_format(Command& command, Value value) {
   command.options.from = formats.at(value.choice());
 }
 
+void set_header(Command& command, Value value) {
+  if (value.text.find(':') == std::string::npos) {
+    command.options.header = value.bytes(0);
+  } else {
+    command.options.header_length = value.text;
+  }
+}
+
 void set_check_style(Command& command, Value value) {
   const bool aloud = value.text.empty() || value.abbreviated_choice() == 0;
   (aloud ? command.check_aloud : command.check_quietly) = true;
@@ -114,11 +123,15 @@ constexpr OptionSpec table[] = {
      .apply = [](Command& c, Value v) { c.options.record_size = v.bytes(1); }},
     {.name = "fields", .value = "LIST", .help = "packed fields, NAME:TYPE,...; _ is padding", .modes = jobs,
      .apply = set_text<&Options::fields>},
-    {.name = "header", .value = "N", .help = "each input starts with N other bytes", .modes = jobs,
-     .apply = [](Command& c, Value v) { c.options.header = v.bytes(0); }},
+    {.name = "header", .value = "N", .help = "N other bytes first, or OFFSET:TYPE[+N] says", .modes = jobs,
+     .apply = set_header},
     {.name = "header-count", .value = "PLACE", .help = "OFFSET:TYPE of the header's record count",
      .modes = jobs, .apply = set_text<&Options::header_count>},
-    {.name = "to", .value = "FORMAT", .choices = "raw npy text", .help = "write raw, npy or text",
+    {.name = "records", .value = "N", .help = "each input holds N records", .modes = reading,
+     .apply = [](Command& c, Value v) { c.options.records = v.count(); }},
+    {.name = "trailer", .help = "keep the bytes that follow the records", .modes = reading,
+     .apply = set_flag<&Options::trailer>},
+    {.name = "to", .value = "FORMAT", .choices = "raw npy text lines csv jsonl", .help = "write raw, npy or text",
      .modes = writing,
      .apply = [](Command& c, Value v) { c.options.to = static_cast<Format>(v.choice() + 1); }},
 
@@ -130,6 +143,8 @@ constexpr OptionSpec table[] = {
     {.letter = 'o', .name = "output", .value = "FILE",
      .help = "write here, whole or not at all", .modes = jobs & ~any_of(Mode::check),
      .apply = [](Command& c, Value v) { c.output = v.text; }},
+    {.name = "compress", .value = "CODEC", .help = "gzip, zstd, xz or none, with :LEVEL", .modes = writing,
+     .apply = [](Command& c, Value v) { parse_compression(c.options.compress = v.text); }},
     {.letter = 'r', .name = "reverse", .help = "flip the direction of every key",
      .modes = ordering | any_of(Mode::generate), .apply = set_flag<&Options::reverse>},
     {.letter = 'u', .name = "unique", .help = "keep the first record of each key", .modes = ordering,

@@ -216,7 +216,8 @@ constexpr auto signatures = std::to_array<Signature>({
 /// The first of the signatures are those of these, in this order.
 constexpr std::array read_codecs{Codec::gzip, Codec::zstd, Codec::xz};
 
-std::optional<ContentKind> first_match(std::span<const Signature> candidates, std::string_view start, bool is_final) {
+std::optional<ContentKind> first_match(std::span<const Signature> candidates, std::string_view start,
+                                       bool is_final) {
   const bool may_grow = !is_final && start.size() < content_sample_size;
   for (const auto [kind, matches] : candidates) {
     Sample sample(start.substr(0, content_sample_size));

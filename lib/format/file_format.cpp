@@ -91,7 +91,8 @@ OutputFormat rows_output(const InputFormat& input, const Options& options, const
                                                         : Written::lines;
   check_output_name(path, written, to != Format::automatic);
   OutputFormat format{.is_binary = false};
-  if (auto header = std::make_shared<const std::string>(input.rows->format().output_header()); !header->empty())
+  if (auto header = std::make_shared<const std::string>(input.rows->format().output_header());
+      !header->empty())
     format.header = [header](std::uint64_t) { return *header; };
   return format;
 }
@@ -100,7 +101,8 @@ OutputFormat records_output(const InputFormat& input, const Options& options, co
   Format to = options.to;
   if (is_text_format(to)) {
     fail("--to: {} are not {}; give --to text for tab-separated values",
-         options.index ? "the positions of --index" : "binary records", to == Format::lines ? "lines" : format_name(to));
+         options.index ? "the positions of --index" : "binary records",
+         to == Format::lines ? "lines" : format_name(to));
   }
   if (to == Format::automatic) {
     to = input.npy || lower_case(without_codec_suffix(path)).ends_with(".npy") ? Format::npy : Format::raw;
@@ -129,7 +131,8 @@ OutputFormat records_output(const InputFormat& input, const Options& options, co
 }  // namespace
 
 InputFormat raw_format(const Options& options) {
-  if (!options.header_length.empty()) fail("--header OFFSET:TYPE needs an input to read; give the header's size");
+  if (!options.header_length.empty())
+    fail("--header OFFSET:TYPE needs an input to read; give the header's size");
   if (options.records || options.trailer)
     fail("{} only applies to an input file", options.trailer ? "--trailer" : "--records");
   return raw_file_format(options);

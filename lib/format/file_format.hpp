@@ -37,9 +37,9 @@ struct OutputFormat {
   std::function<void(const std::byte* records, std::size_t count, std::string& text)> text{};
   std::size_t longest_line = 0;
 
-  bool has_trailer = false;  // The input's trailer follows the records.
+  bool has_trailer = false;   // The input's trailer follows the records.
   Compression compression{};  // Of all these bytes.
-  bool is_binary = true;  // Not for a terminal.
+  bool is_binary = true;      // Not for a terminal.
 };
 
 /// The layout of raw records, from the layout options alone. The header is all zeros.

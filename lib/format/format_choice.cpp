@@ -88,7 +88,8 @@ void check_format_options(const Options& options) {
   const std::optional<Format> format = format_by_options(options);
   if (format == Format::raw && !layout_option(options).empty())
     refuse_text_options(options, layout_option(options) + " means binary records");
-  if (format == Format::lines && (options.from == Format::lines || says_text(options))) check_line_options(options);
+  if (format == Format::lines && (options.from == Format::lines || says_text(options)))
+    check_line_options(options);
   if (format == Format::csv || format == Format::jsonl) check_table_options(options);
 }
 

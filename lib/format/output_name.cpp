@@ -76,12 +76,14 @@ void check_output_name(const std::string& path, Written written, bool is_meant) 
     if (promise == Promise::compressed) {
       fail("{} is named as {}, {}; pipe the output to a compressor, or choose another name", quote(path),
            description,
-           written == Written::report ? "but a report is plain text" : "but only .gz, .bgz, .zst and .xz are written");
+           written == Written::report ? "but a report is plain text"
+                                      : "but only .gz, .bgz, .zst and .xz are written");
     }
     if (is_meant) return;
     const WrittenNames& names = written_names.at(static_cast<std::size_t>(written));
     const std::string insist = fmt::format(", or give --to {} to write that under this name", names.word);
-    const bool is_binary = written == Written::numbers || written == Written::bytes || written == Written::npy;
+    const bool is_binary =
+        written == Written::numbers || written == Written::bytes || written == Written::npy;
     fail("{} is named as {}, but the output is {}; {}choose another name{}", quote(path), description,
          names.description,
          is_binary && is_kept(promise, Written::dump) ? "give --to text for tab-separated values, " : "",

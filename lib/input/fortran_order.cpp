@@ -56,7 +56,8 @@ void read_columns(const FortranArray& array, std::size_t first_column, std::uint
     if (in_one_call) {
       array.read_at({tile.data(), (columns - 1) * pitch + wanted}, start);
     } else {
-      for (std::size_t i = 0; i < columns; ++i) array.read_at({&tile[i * pitch], wanted}, start + i * column_size);
+      for (std::size_t i = 0; i < columns; ++i)
+        array.read_at({&tile[i * pitch], wanted}, start + i * column_size);
     }
     with_size(element, [=, from = tile.data(), to = &buffer[done * row_size]](auto size) {
       for (std::size_t row = 0; row < count; ++row) {
@@ -104,8 +105,8 @@ class FortranRows final : public InputBytes {
   FortranRows(FortranArray array, std::uint64_t first_row, std::uint64_t end_row, std::size_t band_bytes)
       : array_(std::move(array)),
         row_size_(array_.row.size()),
-        band_rows_(std::min({band_bytes / row_size_, bytes_per_call / array_.row.element_size(),
-                             end_row - first_row})),
+        band_rows_(std::min(
+            {band_bytes / row_size_, bytes_per_call / array_.row.element_size(), end_row - first_row})),
         next_(first_row),
         end_(end_row) {}
 

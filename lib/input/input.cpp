@@ -87,7 +87,8 @@ void InputSet::State::prepare_pipes() {
     if (file.path() == "-" && std::exchange(has_standard_input, true)) {
       file.treat_as_empty();
     } else if (file.is_fifo()) {
-      if (!fifos.insert(file.identity()).second) fail("{} is a pipe, so it cannot be read twice", file.name());
+      if (!fifos.insert(file.identity()).second)
+        fail("{} is a pipe, so it cannot be read twice", file.name());
       if (context.merges && file.path() != "-" && fifos.size() <= most_opened_early()) file.open_early();
     }
   }
@@ -140,7 +141,8 @@ InputSet::InputSet(const std::vector<std::string>& paths, const Options& options
                    const InputUse& use)
     : state_(new State{{HeaderReader(options, use), resources,
                         InputMemory(resources, merged_at_once(options, paths.size())), options.merge}}) {
-  if (options.trailer && paths.size() > 1) fail("--trailer needs a single input, but {} are named", paths.size());
+  if (options.trailer && paths.size() > 1)
+    fail("--trailer needs a single input, but {} are named", paths.size());
   std::vector<InputFile>& files = state_->files;
   files.reserve(paths.size());
   for (const std::string& path : paths) files.emplace_back(path, state_->context);
@@ -222,12 +224,15 @@ std::unique_ptr<Source> InputSet::open_range(std::uint64_t first_record, std::ui
   return open_binary(parts_within(state_->files, span), state_->context);
 }
 
-std::unique_ptr<Source> InputSet::open_share(std::size_t rank, std::size_t ranks, std::uint64_t first_position) {
+std::unique_ptr<Source> InputSet::open_share(std::size_t rank, std::size_t ranks,
+                                             std::uint64_t first_position) {
   assert(state_->text && can_reopen() && rank < ranks);
   TextInputs& text = *state_->text;
   if (ranks == 1) return state_->open(whole_parts(state_->files), first_position);
   const std::uint64_t total = state_->total_bytes();
-  const auto cut = [&](std::size_t before) { return total / ranks * before + total % ranks * before / ranks; };
+  const auto cut = [&](std::size_t before) {
+    return total / ranks * before + total % ranks * before / ranks;
+  };
   std::vector<InputPart> parts;
   for (const auto& [file, span] : parts_within(state_->files, {cut(rank), cut(rank + 1)})) {
     if (file->size()) {

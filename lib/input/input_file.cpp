@@ -107,7 +107,8 @@ void InputFile::probe_pipe() {
     fail("{} is a terminal; name an input file or pipe records in (see --help)", file.name());
   }
   const InputResources& resources = context_->resources;
-  const bool relays = !context_->merges && resources.threads > 1 && resources.budget.total() >= least_budget_for_relays;
+  const bool relays =
+      !context_->merges && resources.threads > 1 && resources.budget.total() >= least_budget_for_relays;
   auto bytes = std::make_unique<PipeBytes>(std::move(file), relays ? relay_bytes : 0);
   const auto is_readable = std::bind_front(&PipeBytes::is_readable, bytes.get());
   // The writer of a merged pipe may send no more until another pipe has been read.
@@ -146,10 +147,11 @@ void InputFile::examine() {
   probe_pipe();
   if (pipe_ && compression_) {
     const auto has_arrived = std::bind_front(&Lookahead::has_arrived, pipe_.get(), 1);
-    auto decoded =
-        context_->memory.decoder(compression_->codec, std::move(pipe_), name(), has_arrived, compression_->is_small);
+    auto decoded = context_->memory.decoder(compression_->codec, std::move(pipe_), name(), has_arrived,
+                                            compression_->is_small);
     // Bytes that have arrived may not be enough to decode anything.
-    pipe_ = std::make_unique<Lookahead>(std::move(decoded), [] { return false; }, !context_->merges);
+    pipe_ = std::make_unique<Lookahead>(
+        std::move(decoded), [] { return false; }, !context_->merges);
   }
   const std::unique_ptr<Lookahead> own = pipe_ ? nullptr : open_stored(true);
   Lookahead& start = pipe_ ? *pipe_ : *own;
@@ -225,7 +227,8 @@ std::uint64_t InputFile::cached_bytes() const {
   const std::uint64_t page = ::sysconf(_SC_PAGESIZE);
   std::uint64_t cached = 0;
   for (std::uint64_t i = 0; i < samples; ++i) {
-    const auto offset = static_cast<off_t>((stored_->end / samples * i + stored_->end / samples / 2) / page * page);
+    const auto offset =
+        static_cast<off_t>((stored_->end / samples * i + stored_->end / samples / 2) / page * page);
     void* const place = ::mmap(nullptr, page, PROT_READ, MAP_SHARED, file.descriptor(), offset);
     if (place == MAP_FAILED) return 0;
     unsigned char state = 0;

@@ -21,7 +21,8 @@ double rows_per_byte_in(const TextFormat& format, std::string_view sample) {
   std::array<std::uint32_t, enough_rows> ends;
   const std::size_t rows = format.find_rows(sample, ends);
   const std::size_t bytes = rows == enough_rows ? ends.back() : sample.size();
-  return static_cast<double>(std::max<std::size_t>(rows, 1)) / static_cast<double>(std::max<std::size_t>(bytes, 1));
+  return static_cast<double>(std::max<std::size_t>(rows, 1)) /
+         static_cast<double>(std::max<std::size_t>(bytes, 1));
 }
 
 std::uint64_t number_in_header(const std::string& path, std::string_view header, const Field& place,
@@ -53,7 +54,8 @@ bool HeaderReader::means_text() const {
 Format HeaderReader::format_of(Lookahead& input, bool is_npy) const {
   if (is_npy) return Format::npy;
   if (text_) return read_as_;
-  if (!raw_type_.empty() || (read_as_ == Format::npy && input.kind() != ContentKind::text)) return Format::raw;
+  if (!raw_type_.empty() || (read_as_ == Format::npy && input.kind() != ContentKind::text))
+    return Format::raw;
   if (const std::optional<Format> format = format_by_options(options_)) return *format;
   return starts_as_json(input.sample()) ? Format::jsonl : Format::csv;
 }
@@ -84,7 +86,8 @@ void HeaderReader::open_text(const std::string& path, Lookahead& input) {
   const auto open = [&](const Options& options, const TableUse& use) {
     if (read_as_ == Format::lines) return open_lines(options, peek, name);
     check_table_options(options);
-    return read_as_ == Format::csv ? open_csv(options, peek, name, use) : open_jsonl(options, peek, name, use);
+    return read_as_ == Format::csv ? open_csv(options, peek, name, use)
+                                   : open_jsonl(options, peek, name, use);
   };
   const std::string reason = fmt::format("{} is read as {}", name, format_name(read_as_));
   if (parses_text(options_)) {
@@ -100,8 +103,9 @@ void HeaderReader::open_text(const std::string& path, Lookahead& input) {
   text_ = open(options_, {use_.spelling_matters || options_.unique || options_.count,
                           like != nullptr && is_table ? &like->format() : nullptr});
   // Lines have the same keys wherever they come from, but for the order that -R has drawn.
-  const auto keying = like != nullptr && !is_table ? std::shared_ptr<const TextFormat>(use_.like->rows, &like->format())
-                                                   : text_;
+  const auto keying = like != nullptr && !is_table
+                          ? std::shared_ptr<const TextFormat>(use_.like->rows, &like->format())
+                          : text_;
   format_ = {.rows = std::make_shared<KeyedRows>(keying, options_.index), .text = read_as_};
 }
 
@@ -113,7 +117,8 @@ Contents HeaderReader::read_text(const std::string& path, Lookahead& input) {
   try {
     if (is_first()) open_text(path, input);
     if (!input.sample().empty()) {
-      const std::size_t size = text_->header_size(std::bind_front(&Lookahead::peek, &input), input_name(path));
+      const std::size_t size =
+          text_->header_size(std::bind_front(&Lookahead::peek, &input), input_name(path));
       contents.header_lines = text_->lines_in(input.peek(size));
       input.take(size);
     }
@@ -185,8 +190,10 @@ std::string HeaderReader::take_raw_header(const std::string& path, Lookahead& in
     const auto [place, added] = parse_header_length(options_.header_length);
     size = number_in_header(path, input.peek(place.end()), place, "--header") + added;
     if (size < place.end() || size > max_header_size) {
-      fail("{} states a header of {} bytes, which is {}; check --header {} and its byte order", input_name(path),
-           size, size < place.end() ? "too short to state that" : "over the limit of " + format_size(max_header_size),
+      fail("{} states a header of {} bytes, which is {}; check --header {} and its byte order",
+           input_name(path), size,
+           size < place.end() ? "too short to state that"
+                              : "over the limit of " + format_size(max_header_size),
            printable(options_.header_length));
     }
   }
@@ -200,7 +207,8 @@ void HeaderReader::require_same_header(const std::string& path, std::string_view
   const std::optional<Field>& count = format_.header_count;
   for (std::size_t at = 0; at < std::max(header.size(), format_.header.size()); ++at) {
     const bool is_in_both = at < std::min(header.size(), format_.header.size());
-    if (is_in_both && (header[at] == format_.header[at] || (count && at >= count->offset && at < count->end())))
+    if (is_in_both &&
+        (header[at] == format_.header[at] || (count && at >= count->offset && at < count->end())))
       continue;
     fail(
         "the headers of {} and {} differ at byte {}; {}give --first-header if the first one is true of all "

@@ -142,7 +142,8 @@ void InputMemory::reserve_for_decoders(std::span<const CompressedInput> inputs, 
     decoder_threads_ = at_once > most_threaded_decoders ? 0 : std::max<unsigned>(threads / at_once, 1);
   } else {
     most_decoders_ = std::clamp<std::size_t>(inputs.size(), 1, threads);
-    decoders_ = at_once = std::clamp<std::size_t>(allowance / (window + least_early_output), 1, most_decoders_);
+    decoders_ = at_once =
+        std::clamp<std::size_t>(allowance / (window + least_early_output), 1, most_decoders_);
     decoder_threads_ = std::max<unsigned>(threads / at_once, std::min(threads, least_threads_for_frames));
     // Files are taken in turn, so the others get ahead only by as much as they can hold.
     if (at_once > 1) decode_ahead_ = allowance / at_once;

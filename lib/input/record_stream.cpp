@@ -28,7 +28,8 @@ class RecordStream final : public InputBytes {
 
   ByteClaim claim(Bytes buffer, std::size_t least) override {
     if (at_end()) return {};
-    const std::size_t size = std::min<std::uint64_t>(buffer.size() / record_size_, records_left()) * record_size_;
+    const std::size_t size =
+        std::min<std::uint64_t>(buffer.size() / record_size_, records_left()) * record_size_;
     const bool takes_what_arrived = least < buffer.size();
     least = std::min(least, size);
     ByteClaim claim = stream_->claim(buffer.first(size), least);

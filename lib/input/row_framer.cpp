@@ -121,8 +121,9 @@ void RowFramer::frame_waiting(TextBlock& block) {
     copy_bytes(bytes_of(waiting().substr(0, size)), block.area.data());
     drop_waiting(size);
   }
-  block.rows = rows_of(size > block.area.size() ? static_cast<void*>(block.long_row.data()) : block.area.data(),
-                       0, ends.first(count));
+  block.rows =
+      rows_of(size > block.area.size() ? static_cast<void*>(block.long_row.data()) : block.area.data(), 0,
+              ends.first(count));
   may_have_rows_ = waiting_bytes() > 0 && !found_all;
 }
 

@@ -1,5 +1,6 @@
-// Cuts the blocks of one input into whole rows. Most of the search runs in parallel, on the guess that a block
-// starts where a row does. The ordered step only finds where the true rows fall in with the guessed ones.
+// Cuts the blocks of one input into whole rows. Most of the search runs in parallel, on the guess that a
+// block starts where a row does. The ordered step only finds where the true rows fall in with the guessed
+// ones.
 #pragma once
 
 #include <optional>
@@ -42,7 +43,9 @@ struct TextBlock {
 
   std::size_t most_rows() const { return ends.size() - spare_ends - 1; }
   std::span<std::uint32_t> guesses() const { return ends.subspan(spare_ends + 1); }
-  std::string_view text(std::size_t from, std::size_t to) const { return text_of(area).substr(from, to - from); }
+  std::string_view text(std::size_t from, std::size_t to) const {
+    return text_of(area).substr(from, to - from);
+  }
 };
 
 /// The parallel step.

@@ -33,8 +33,8 @@ Bytes room_for_text(ByteBuilder& builder, std::size_t size) {
 
 }  // namespace
 
-/// A claim's steps are each done once, by whichever thread needs them first. So when the reader must know what
-/// its claims have left over, or which of their errors is the earliest, it does their steps itself.
+/// A claim's steps are each done once, by whichever thread needs them first. So when the reader must know
+/// what its claims have left over, or which of their errors is the earliest, it does their steps itself.
 class TextInputs::Reader final : public Source {
  public:
   Reader(TextInputs& inputs, std::vector<InputPart> parts, std::uint64_t first_position, bool checks_whole)
@@ -159,8 +159,8 @@ class TextInputs::Reader final : public Source {
     std::size_t area = std::max(text.most_weight, 2 * slack_bytes) - slack_bytes;
     const double fitting = static_cast<double>(text.most_weight) / cost_.of(1, *rows_per_byte_);
     const std::size_t most_rows = std::max<std::size_t>(text.most_weight / weight_of_offset, 1);
-    const double most_bytes = std::min({fitting, static_cast<double>(area),
-                                        static_cast<double>(most_rows) / *rows_per_byte_});
+    const double most_bytes =
+        std::min({fitting, static_cast<double>(area), static_cast<double>(most_rows) / *rows_per_byte_});
     const std::size_t full = std::max<std::size_t>(static_cast<std::size_t>(most_bytes * aimed_fill), 1);
     block.relieves = std::min<std::size_t>(left_after(backlog_bytes_, promised_bytes_), full);
     promised_bytes_ += block.relieves;
@@ -266,7 +266,8 @@ class TextInputs::Reader final : public Source {
       try {
         block.records = make_records(block);
       } catch (const BadRow& error) {
-        const std::uint64_t line = lines_before(block) + lines_of(rows.first(error.row)) + error.lines_into_row;
+        const std::uint64_t line =
+            lines_before(block) + lines_of(rows.first(error.row)) + error.lines_into_row;
         fail("{}, line {}: {}", block.part.file->name(), line + 1, error.what());
       }
       retire(block, lines_of(rows));
@@ -317,7 +318,8 @@ class TextInputs::Reader final : public Source {
 
   /// Finishes the blocks before `end`, or all if that is null. The first one that fails gives the error.
   void finish_before(const Block* end) {
-    while (const auto block = first_block(end, [](const Block& one) { return !one.lines; })) finish_block(*block);
+    while (const auto block = first_block(end, [](const Block& one) { return !one.lines; }))
+      finish_block(*block);
   }
 
   template <class Work>
@@ -355,7 +357,7 @@ class TextInputs::Reader final : public Source {
   std::uint64_t next_position_;
   std::atomic<bool> has_failed_ = false;
 
-  mutable std::mutex mutex_;  // For the rest, and for each block's is_framed and lines.
+  mutable std::mutex mutex_;                       // For the rest, and for each block's is_framed and lines.
   std::deque<std::shared_ptr<Block>> unfinished_;  // From the first one that is unfinished, in order.
   RowCost cost_;
   std::optional<double> rows_per_byte_;
@@ -445,7 +447,8 @@ std::uint64_t TextInputs::row_start(const InputFile& file, std::uint64_t offset,
     const Bytes text = room_for_text(memory, std::min(wanted, size - start));
     file.read_at(text, start);
     const auto found = std::span(ends).first(format_.find_rows(text_of(text), ends));
-    if (const auto end = std::ranges::lower_bound(found, offset - start); end != found.end()) return start + *end;
+    if (const auto end = std::ranges::lower_bound(found, offset - start); end != found.end())
+      return start + *end;
     if (!found.empty()) {
       start += found.back();
       wanted = std::max<std::size_t>(search_bytes, found.back());

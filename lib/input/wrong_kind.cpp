@@ -40,7 +40,8 @@ constexpr auto packings = std::to_array<Packing>({
 });
 
 [[noreturn]] void fail_as(const std::string& path, std::string_view what, std::string_view way_out) {
-  fail("{} {}; {} (--from raw or lines is only for data that looks so by chance)", input_name(path), what, way_out);
+  fail("{} {}; {} (--from raw or lines is only for data that looks so by chance)", input_name(path), what,
+       way_out);
 }
 
 [[noreturn]] void fail_as_utf16(const std::string& path) {
@@ -70,7 +71,8 @@ void refuse_if_packed(const std::string& path, bool was_compressed, ContentKind 
 
 void refuse_if_text(const std::string& path, ContentKind kind) {
   if (kind == ContentKind::text)
-    fail_as(path, "seems to be text, not binary numbers", "leave the layout out, and give -n to sort by number");
+    fail_as(path, "seems to be text, not binary numbers",
+            "leave the layout out, and give -n to sort by number");
   if (kind == ContentKind::utf16) fail_as_utf16(path);
 }
 

@@ -7,8 +7,8 @@
 
 namespace vastsort {
 
-/// Fails for archives, other programs' formats and compressed data that is not read, by content or else by name.
-/// `kind` is that of the content after decompression.
+/// Fails for archives, other programs' formats and compressed data that is not read, by content or else by
+/// name. `kind` is that of the content after decompression.
 void refuse_if_packed(const std::string& path, bool was_compressed, ContentKind kind);
 
 /// Fails for text. Call it when the layout cannot mean text.

@@ -54,7 +54,8 @@ void fill_bytes(Random random, std::uint64_t offset, Bytes bytes) {
 }
 
 Column column_of(std::uint32_t offset, Type type, bool descending) {
-  if (type.kind == Kind::bytes) type = {Kind::unsigned_integer, type.size, true};
+  if (type.kind == Kind::bytes || type.kind == Kind::characters)
+    type = {Kind::unsigned_integer, type.size, true};
   const std::uint32_t head = std::min(type.size, 8U);
   const std::uint32_t tail = type.size - head;
   return {type.big_endian ? offset : offset + tail,

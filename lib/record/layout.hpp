@@ -62,7 +62,8 @@ struct Layout {
 
 /// Lines of one length may be sorted as records, but by their bytes: such a key rules text out.
 inline bool first_key_is_number(const Layout& layout) {
-  return !layout.keys.empty() && layout.keys[0].type.kind != Kind::bytes && layout.keys[0].type.kind != Kind::characters && layout.keys[0].type.size > 1;
+  return !layout.keys.empty() && layout.keys[0].type.kind != Kind::bytes &&
+         layout.keys[0].type.kind != Kind::characters && layout.keys[0].type.size > 1;
 }
 
 }  // namespace vastsort

@@ -17,15 +17,15 @@ struct Family {
 
 // A family's first prefix is the one that messages use.
 constexpr std::array<Family, 10> families{{{"u", Kind::unsigned_integer},
-                                          {"uint", Kind::unsigned_integer},
-                                          {"i", Kind::signed_integer},
-                                          {"int", Kind::signed_integer},
-                                          {"f", Kind::floating},
-                                          {"float", Kind::floating},
-                                          {"bf", Kind::bfloat},
-                                          {"bfloat", Kind::bfloat},
-                                          {"bytes", Kind::bytes},
-{"str", Kind::characters}}};
+                                           {"uint", Kind::unsigned_integer},
+                                           {"i", Kind::signed_integer},
+                                           {"int", Kind::signed_integer},
+                                           {"f", Kind::floating},
+                                           {"float", Kind::floating},
+                                           {"bf", Kind::bfloat},
+                                           {"bfloat", Kind::bfloat},
+                                           {"bytes", Kind::bytes},
+                                           {"str", Kind::characters}}};
 
 bool has_width(Kind kind, std::uint64_t bits) {
   if (kind == Kind::bfloat) return bits == 16;

@@ -78,7 +78,7 @@ TEST_CASE("files and pipes join into one stream") {
 TEST_CASE("regular files open by range and one at a time") {
   const ScratchFiles scratch;
   Inputs inputs({scratch.file("a", "aabb"), scratch.file("b", ""), scratch.file("c", "ccddee")},
-                  {.type = "u16"});
+                {.type = "u16"});
   REQUIRE(inputs->is_rereadable());
   CHECK(inputs->total_size().records == 5);
   CHECK(read_all(*inputs->open_one(2)) == "ccddee");

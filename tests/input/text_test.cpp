@@ -45,7 +45,8 @@ Rows drawn_rows(std::mt19937& random, bool is_csv) {
       if (is_csv && random() % 4 == 0) row += "x\"";
       if (is_csv) {
         row += ",\"";
-        for (const char letter : drawn_text(random, "a,\"\n", longest)) row.append(letter == '"' ? 2 : 1, letter);
+        for (const char letter : drawn_text(random, "a,\"\n", longest))
+          row.append(letter == '"' ? 2 : 1, letter);
         row += random() % 2 == 0 ? "\"\r" : "\"";
       }
       rows.push_back(row + '\n');
@@ -77,7 +78,8 @@ Rows scan_rows(Inputs& inputs, std::size_t capacity, std::size_t slots) {
   return rows;
 }
 
-void refused_rows(const std::string& words, const Paths& paths, const Options& options, Machine machine = {}) {
+void refused_rows(const std::string& words, const Paths& paths, const Options& options,
+                  Machine machine = {}) {
   check_error(words, [&] {
     Inputs inputs(paths, options, machine);
     read_rows(inputs, *inputs->open_all());
@@ -94,7 +96,8 @@ struct DrawnInputs {
       std::string text = (is_csv ? "k,v\n" : "") + joined(own);
       if (!own.empty() && own.back().size() > 1 && random() % 2 == 0) text.pop_back();
       if (random() % 4 == 0) text = gzipped(scratch, text);
-      paths.push_back(has_pipes && random() % 2 == 0 ? scratch.pipe(text) : scratch.file(std::to_string(file), text));
+      paths.push_back(has_pipes && random() % 2 == 0 ? scratch.pipe(text)
+                                                     : scratch.file(std::to_string(file), text));
     }
   }
 
@@ -153,7 +156,8 @@ TEST_CASE("claims are nearly full, and sizes are foreseen") {
   while (text.size() < 900'000) text += std::to_string(random()) + ' ' + drawn_text(random, "ab", 40) + '\n';
   constexpr std::size_t capacity = 64 << 10;
   ScratchFiles scratch;
-  for (const Options& options : {Options{}, Options{.keys = {"2"}}, Options{.keys = {"1,1n"}, .index = true}}) {
+  for (const Options& options :
+       {Options{}, Options{.keys = {"2"}}, Options{.keys = {"1,1n"}, .index = true}}) {
     for (const std::string& path : {scratch.file("in", text), scratch.pipe(text)}) {
       Inputs inputs({path}, options);
       std::vector<std::size_t> weights;
@@ -203,7 +207,8 @@ TEST_CASE("the earliest error names its line") {
   Inputs inputs(paths, options);
   check_error("line 10003: ", [&] { scan_rows(inputs, 16 << 10, 16); });
   check_error("line 20004: ", [&] { read_rows(inputs, *inputs->open_share(2, 3, 0)); });
-  refused_rows("line 10002: a quote", {scratch.file("open", "k,v\n" + joined(good) + "1,\"a\n2,b\n")}, options);
+  refused_rows("line 10002: a quote", {scratch.file("open", "k,v\n" + joined(good) + "1,\"a\n2,b\n")},
+               options);
 }
 
 TEST_CASE("a truncated stream is an error") {

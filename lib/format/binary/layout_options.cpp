@@ -24,8 +24,8 @@ bool overlap(const Left& left, const Right& right) {
 std::pair<Type, std::uint32_t> parse_array_type(std::string_view text) {
   const std::size_t bracket = text.find('[');
   if (bracket == std::string_view::npos) return {parse_type(text, "--fields"), 1};
-  const auto count =
-      text.ends_with(']') ? parse_unsigned(text.substr(bracket + 1, text.size() - bracket - 2)) : std::nullopt;
+  const auto count = text.ends_with(']') ? parse_unsigned(text.substr(bracket + 1, text.size() - bracket - 2))
+                                         : std::nullopt;
   if (!count || *count == 0 || *count > max_record_size)
     fail("--fields: {} is not TYPE[N] with N from 1 to {}", quote(text), max_record_size);
   return {parse_type(trim(text.substr(0, bracket)), "--fields"), static_cast<std::uint32_t>(*count)};
@@ -49,7 +49,8 @@ Layout parse_fields(std::string_view list) {
     const auto [type, count] = parse_array_type(trim(item.substr(colon + 1)));
     if (name != "_") {
       if (!names.insert(name).second) fail("--fields: {} is named twice", quote(name));
-      record.fields.push_back({std::string(name), static_cast<std::uint32_t>(record.record_size), type, count});
+      record.fields.push_back(
+          {std::string(name), static_cast<std::uint32_t>(record.record_size), type, count});
     }
     record.record_size += std::size_t{type.size} * count;
     if (record.record_size > max_record_size) fail("--fields: a record may have at most 1 MiB");

@@ -10,7 +10,9 @@
 namespace vastsort {
 
 RowParser::RowParser(const Options& options, const Layout& layout, const Peek& peek, std::string_view name)
-    : record_size_(layout.record_size), is_csv_(options.from == Format::csv), separator_(options.field_separator) {
+    : record_size_(layout.record_size),
+      is_csv_(options.from == Format::csv),
+      separator_(options.field_separator) {
   for (const Field& field : layout.fields) {
     for (std::uint32_t i = 0; i < field.count; ++i) {
       const std::string label = field.count == 1 ? field.name : fmt::format("{}[{}]", field.name, i);
@@ -48,7 +50,9 @@ std::size_t RowParser::count_records(const Records& rows) const {
 
 void RowParser::split_line(std::string_view line, std::vector<std::string_view>& cells) const {
   cells.clear();
-  const auto ends_cell = [&](char byte) { return separator_ ? byte == *separator_ : byte == ' ' || byte == '\t'; };
+  const auto ends_cell = [&](char byte) {
+    return separator_ ? byte == *separator_ : byte == ' ' || byte == '\t';
+  };
   // One cell too many is enough to tell, however long the line is.
   for (std::size_t start = 0, end = 0; start <= line.size() && cells.size() <= cells_; start = end + 1) {
     for (end = start; end < line.size() && !ends_cell(line[end]);) ++end;
@@ -58,8 +62,9 @@ void RowParser::split_line(std::string_view line, std::vector<std::string_view>&
 
 void RowParser::require_cells(std::size_t count) const {
   if (count == cells_) return;
-  throw RowError(count < cells_ ? fmt::format("it has only {} of the {} cells that a record needs", count, cells_)
-                                : fmt::format("it has more cells than the {} that a record takes", cells_));
+  throw RowError(count < cells_
+                     ? fmt::format("it has only {} of the {} cells that a record needs", count, cells_)
+                     : fmt::format("it has more cells than the {} that a record takes", cells_));
 }
 
 void RowParser::store(const Value& value, std::string_view cell, std::byte* record) const {
@@ -70,8 +75,9 @@ void RowParser::store(const Value& value, std::string_view cell, std::byte* reco
                   : parse_value(is_string ? cell : without_blanks(cell), value.type, place)) {
     return;
   }
-  throw RowError(fmt::format("{} does not fit {}{}{}", quote_cell(cell), value.name.empty() ? "" : value.name + ':',
-                             type_name(value.type), value.type.kind == Kind::bytes ? ", which takes hex digits" : ""));
+  throw RowError(fmt::format("{} does not fit {}{}{}", quote_cell(cell),
+                             value.name.empty() ? "" : value.name + ':', type_name(value.type),
+                             value.type.kind == Kind::bytes ? ", which takes hex digits" : ""));
 }
 
 void RowParser::append_records(const Records& rows, RecordBuffer& to) const {

@@ -40,7 +40,8 @@ std::optional<std::uint64_t> nearest_short_real(Type type, double value) {
   if (!std::isfinite(value)) return std::isnan(value) ? quiet_nan : infinity;
   std::uint64_t bits = real_bits(type, std::min(value, real_value(type, infinity - 1)));
   const double below = real_value(type, bits);
-  const double gap = bits + 1 < infinity ? real_value(type, bits + 1) - below : below - real_value(type, bits - 1);
+  const double gap =
+      bits + 1 < infinity ? real_value(type, bits + 1) - below : below - real_value(type, bits - 1);
   if (value - below > gap / 2 || (value - below == gap / 2 && bits % 2 == 1)) ++bits;
   return bits < infinity ? std::optional(bits) : std::nullopt;
 }

@@ -66,7 +66,7 @@ void check_escapes(std::string_view text) {
   }
 }
 
-void append_utf8(std::uint32_t point, ByteBuilder& to) {
+void append_code_point(std::uint32_t point, ByteBuilder& to) {
   if (point < 0x80) return to.push_back(static_cast<char>(point));
   const unsigned following = point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
   to.push_back(static_cast<char>(0xFF80 >> following | point >> 6 * following));
@@ -288,7 +288,7 @@ std::string_view unescape_json(std::string_view string, ByteBuilder& scratch) {
     scratch.append(rest.substr(0, escape));
     rest.remove_prefix(escape + 1);
     if (const std::optional<std::uint32_t> unit = take_code_unit(rest)) {
-      append_utf8(take_code_point(*unit, rest), scratch);
+      append_code_point(take_code_point(*unit, rest), scratch);
     } else {
       scratch.push_back(escaped_bytes[escape_letters.find(rest[0])]);
       rest.remove_prefix(1);
