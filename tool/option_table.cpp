@@ -140,6 +140,8 @@ constexpr OptionSpec table[] = {
      .apply = [](Command& c, Value v) { c.options.keys.push_back(v.text); }},
     {.name = "from", .value = "FORMAT", .choices = "raw npy lines csv jsonl",
      .help = "it is lines, csv, jsonl, raw or npy", .modes = reading, .apply = set_input_format},
+    {.name = "first-header", .help = "keep the first header, if they differ", .modes = reading,
+     .apply = set_flag<&Options::first_header>},
     {.letter = 'o', .name = "output", .value = "FILE",
      .help = "write here, whole or not at all", .modes = jobs & ~any_of(Mode::check),
      .apply = [](Command& c, Value v) { c.output = v.text; }},

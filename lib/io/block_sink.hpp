@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 
+#include "io/sink.hpp"
 #include "runtime/buffer.hpp"
 
 namespace vastsort {
