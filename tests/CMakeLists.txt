@@ -26,7 +26,7 @@ vastsort_tests(compress vastsort_compress)
 vastsort_tests(spill vastsort_spill)
 vastsort_tests(opencl vastsort_opencl)
 vastsort_tests(engine vastsort_ops)
-vastsort_tests(modes vastsort_ops)
+vastsort_tests(ops vastsort_ops)
 # The engine's tests run under ThreadSanitizer too, but for those that load an uninstrumented driver.
 set_tests_properties(engine PROPERTIES LABELS pipeline)
 add_test(NAME engine_opencl COMMAND engine_tests [opencl_jobs])

@@ -58,6 +58,11 @@ Stats print_histogram(const Command& command, ProgressBar& bar) {
   return stats;
 }
 
+std::string disorder_report(const Disorder& disorder) {
+  if (disorder.line == 0) return fmt::format("{}: disorder at record {}", disorder.file, disorder.record);
+  return fmt::format("{}: disorder at line {}: {}", disorder.file, disorder.line, quote(disorder.text));
+}
+
 void print_devices() {
   const std::vector<DeviceInfo> devices = list_devices();
   const std::string advice = missing_driver_advice(devices);
@@ -106,9 +111,7 @@ int run_command(Command command) {
       break;
   }
   bar.erase();
-  if (disorder && !command.check_quietly) {
-    print_message(fmt::format("{}: disorder at record {}", disorder->file, disorder->record));
-  }
+  if (disorder && !command.check_quietly) print_message(disorder_report(*disorder));
   if (command.stats != StatsStyle::none) print_to(STDERR_FILENO, stats_report(stats, command.stats));
   return disorder ? exit_disorder : 0;
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "format/format_choice.hpp"
 #include "runtime/message.hpp"
 
 namespace vastsort {
@@ -23,11 +24,30 @@ void check_operation(const Options& options, Operation operation) {
       {options.verify, "--verify"},
       {permutes && options.unique, "--unique"},
       {permutes && options.reverse, "--reverse (see --backwards)"},
-      {permutes && !options.keys.empty(), "--key"},
       {!permutes && options.limit, "--limit"}};
   for (const auto& [given, name] : conflicts) {
     if (given) fail("{} cannot be combined with {}", name, permutes ? "--permute or --gather" : "--check");
   }
+}
+
+void refuse_keys_to_permute(const Options& options, const InputFormat& format) {
+  const bool is_table = format.text == Format::csv || format.text == Format::jsonl;
+  const bool has_fields = format.rows && !is_table && options.field_separator;
+  const std::initializer_list<std::pair<bool, std::string>> conflicts{
+      {!is_table && !options.keys.empty(), "--key"},
+      {!options.ordering.empty(), "-" + printable(options.ordering.substr(0, 1))},
+      {has_fields, "--field-separator"},
+      {!options.locale.empty(), "--locale"},
+      {!options.random_source.empty(), "--random-source"}};
+  for (const auto& [given, name] : conflicts) {
+    if (given) fail("{} cannot be combined with --permute or --gather", name);
+  }
+}
+
+void require_binary(const InputSet& inputs, std::string_view mode) {
+  if (!inputs.format().rows) return;
+  fail("{} is for binary records, but {} is read as {}; if it is binary, give --type, --record-size or --fields",
+       mode, inputs.name(0), format_name(inputs.format().text));
 }
 
 }  // namespace vastsort

@@ -84,6 +84,7 @@ std::vector<std::uint64_t> argsort(ConstBytes records, const Options& given) {
 
 void permute(ConstBytes records, std::span<const std::uint64_t> index, Bytes output, const Options& options) {
   check_operation(options, Operation::permute);
+  refuse_keys_to_permute(options, {});
   const std::size_t size = layout_of(records, options, "permute").record_size;
   const std::uint64_t count = std::min<std::uint64_t>(index.size(), options.limit.value_or(index.size()));
   if (output.size() != count * size)
@@ -92,7 +93,7 @@ void permute(ConstBytes records, std::span<const std::uint64_t> index, Bytes out
   positions.read = [&](std::uint64_t first, std::span<std::uint64_t> to) {
     for (std::size_t i = 0; i < to.size(); ++i) {
       to[i] = index[first + i];
-      if (to[i] >= positions.input_records) positions.fail_out_of_range(first + i, std::to_string(to[i]));
+      if (to[i] >= records.size() / size) positions.fail_out_of_range(first + i, std::to_string(to[i]));
     }
   };
   Job job(options, "-");

@@ -24,6 +24,7 @@ RecordForms::RecordForms(const InputFormat& format, const Options& options)
     return;
   }
   rows = format.rows;
+  keys_follow_from_rows = !rows->is_indexed();
   StringLayout layout = rows->layout();
   record_order = std::make_shared<StringOrder>(layout);
   layout.totals_size = totals_size;

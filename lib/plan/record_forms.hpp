@@ -35,6 +35,7 @@ struct RecordForms {
   std::size_t input_size = 0;               // Zero for text.
   std::optional<ByteRange> indexed_keys{};  // Under --index: the part of a binary record that is sorted.
   std::shared_ptr<const KeyedRows> rows{};  // How text becomes records.
+  bool keys_follow_from_rows = false;       // Then a run need not store them.
   std::shared_ptr<const RecordOrder> record_order{};
   std::shared_ptr<const RecordOrder> group_order{};
   ByteRange kept{};

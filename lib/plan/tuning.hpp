@@ -197,7 +197,8 @@ inline constexpr std::uint64_t least_text_batch_bytes = 32 * kib;
 
 // ---- --permute and --gather
 
-/// An index from a pipe stays in memory if it takes no more than this part of the budget.
+/// An index from a pipe, and an index that has been sorted, may each keep this part of the budget. The rest
+/// is better spent on records.
 inline constexpr std::uint64_t budget_per_index_byte = 4;
 
 /// A record is fetched this many places ahead of its turn, which hides a trip to memory.

@@ -84,7 +84,7 @@ bool groups_are_rows(const RecordForms& forms) {
 
 StoredFrame FrameCodec::pack(const Records& records) {
   assert(!records.empty() && records.stride() == stride_);
-  if (stride_ == 0) return forms_.rows->is_indexed() ? pack_sized(records) : pack_rows(records);
+  if (stride_ == 0) return forms_.keys_follow_from_rows ? pack_rows(records) : pack_sized(records);
   if (stride_ == sizeof(std::uint32_t)) return pack_words<std::uint32_t>(records);
   if (stride_ == sizeof(std::uint64_t)) return pack_words<std::uint64_t>(records);
   return {{Packing::none}, records.bytes()};

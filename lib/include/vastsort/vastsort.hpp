@@ -128,6 +128,10 @@ struct IndexFile {
 struct Disorder {
   std::string file;          // As messages name it.
   std::uint64_t record = 0;  // 1-based, within the file.
+
+  // Only for text.
+  std::uint64_t line = 0;  // Where that record starts, counting the header's lines too.
+  std::string text{};      // Its first bytes.
 };
 
 // In file names, "-" is standard input or output. An output appears whole or not at all.

@@ -8,6 +8,7 @@
 #include "ops/histogram/number_line.hpp"
 #include "ops/input_resources.hpp"
 #include "ops/modes.hpp"
+#include "ops/operation.hpp"
 #include "plan/tuning.hpp"
 #include "record/atom_loops.hpp"
 
@@ -139,6 +140,7 @@ Stats histogram_files(const std::vector<std::string>& inputs, const HistogramReq
                       const Options& options, Histogram& histogram) {
   Job job(options, request.output_path);
   InputSet input_set(inputs, options, input_resources(job));
+  require_binary(input_set, "--histogram");
   const NumberLine line(input_set.format().layout);
   const std::size_t stride = input_set.format().layout.record_size;
   const std::size_t number_size = line.order().record_size();

@@ -31,11 +31,12 @@ void copy_records_at(std::span<const std::uint64_t> positions, const Records& re
 void Positions::require_right_count() const {
   if (!is_permutation || count == input_records) return;
   fail("{} is not a permutation: it has {} positions for {} records; --gather takes any positions", name,
-       count, input_records);
+       count, input_records.value());
 }
 
 void Positions::fail_out_of_range(std::uint64_t entry, std::string_view position) const {
-  fail("{}: entry {} is {}, which is out of range for {} records", name, entry + 1, position, input_records);
+  fail("{}: entry {} is {}, which is out of range{}", name, entry + 1, position,
+       input_records ? fmt::format(" for {} records", *input_records) : "");
 }
 
 void Positions::fail_repeated(std::uint64_t position) const {

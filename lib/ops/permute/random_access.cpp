@@ -23,7 +23,7 @@ RandomAccess::RandomAccess(Job& job, InputSet& inputs, std::uint64_t room, bool 
     return;
   }
 
-  spooled_.emplace(job, Layout{.record_size = static_cast<std::uint32_t>(record_size_)});
+  spooled_.emplace(job, Layout{.record_size = record_size_}, 0);
   for (std::uint64_t count = records_; count > 0; count = fill_memory(job, *source)) {
     spooled_->run().append({memory_->bytes().first(count * record_size_), record_size_})();
   }

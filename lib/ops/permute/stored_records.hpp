@@ -1,4 +1,4 @@
-// Records of one size that wait in temporary space.
+// Records of one size that wait in memory or temporary space.
 #pragma once
 
 #include "ops/unsorted_workload.hpp"
@@ -9,12 +9,12 @@ namespace vastsort {
 /// A run that belongs to no sort, so that it can outlive one.
 class StoredRecords {
  public:
-  /// The layout's keys, if it has any, must be in order.
-  StoredRecords(Job& job, const Layout& layout)
+  /// The layout's keys, if it has any, must be in order. Up to `most_memory` bytes of them stay in memory.
+  StoredRecords(Job& job, const Layout& layout, std::uint64_t most_memory)
       : context_(job, RecordForms(layout, Options{}), smallest_workload(job, layout.record_size)),
         store_(context_),
         run_(store_) {
-    store_.memory().keep_free(job.budget().total());  // The sorts beside it have better use for memory.
+    store_.memory().keep_free(left_after(job.budget().total(), most_memory));
   }
 
   Run& run() { return run_; }
