@@ -4,9 +4,9 @@
 
 namespace vastsort {
 
-KeyedRows::KeyedRows(std::shared_ptr<const TextFormat> format, bool indexed)
+KeyedRows::KeyedRows(std::shared_ptr<const TextFormat> format, const RowOrder& order, bool indexed)
     : format_(std::move(format)),
-      order_(format_->order()),
+      order_(order),
       indexed_(indexed),
       layout_{.has_key = order_.has_keys || indexed,
               .compares_payload = order_.then_by_row && !indexed,

@@ -18,7 +18,11 @@ struct BadRow : RowError {
 class KeyedRows {
  public:
   /// A record's payload is its row, or if `indexed`, the row's position in the input as a u64.
-  KeyedRows(std::shared_ptr<const TextFormat> format, bool indexed);
+  KeyedRows(const std::shared_ptr<const TextFormat>& format, bool indexed)
+      : KeyedRows(format, format->order(), indexed) {}
+
+  /// An order with no keys may stand in for the format's own.
+  KeyedRows(std::shared_ptr<const TextFormat> format, const RowOrder& order, bool indexed);
 
   const TextFormat& format() const { return *format_; }
   const StringLayout& layout() const { return layout_; }

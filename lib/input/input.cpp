@@ -167,6 +167,10 @@ std::string InputSet::name(std::size_t input) const {
   return input_name(state_->files[input].path());
 }
 
+std::uint64_t InputSet::header_lines(std::size_t input) const {
+  return state_->files[input].contents().header_lines;
+}
+
 bool InputSet::can_reopen() const {
   return std::ranges::none_of(state_->files, &InputFile::is_pipe);
 }

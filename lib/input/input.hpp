@@ -34,6 +34,9 @@ struct InputUse {
 
   /// The format of other text, read with the same keys, with whose records these must compare.
   const InputFormat* like = nullptr;
+
+  /// Whether rows of text are wanted as they are, with no keys.
+  bool ignores_keys = false;
 };
 
 class InputSet {
@@ -51,6 +54,9 @@ class InputSet {
   const InputFormat& format() const;
   std::size_t size() const;
   std::string name(std::size_t input) const;  // As messages call it.
+
+  /// How many lines of a text come before its first row. Its source must have been read that far.
+  std::uint64_t header_lines(std::size_t input) const;
 
   /// Whether all are regular files, so that records may be opened twice.
   bool can_reopen() const;

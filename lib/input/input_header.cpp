@@ -106,7 +106,9 @@ void HeaderReader::open_text(const std::string& path, Lookahead& input) {
   const auto keying = like != nullptr && !is_table
                           ? std::shared_ptr<const TextFormat>(use_.like->rows, &like->format())
                           : text_;
-  format_ = {.rows = std::make_shared<KeyedRows>(keying, options_.index), .text = read_as_};
+  const RowOrder order =
+      use_.ignores_keys ? RowOrder{.has_keys = false, .then_by_row = true} : keying->order();
+  format_ = {.rows = std::make_shared<KeyedRows>(keying, order, options_.index), .text = read_as_};
 }
 
 Contents HeaderReader::read_text(const std::string& path, Lookahead& input) {

@@ -1,11 +1,11 @@
 // --dump and --generate: a source goes to the output as it is.
 #include "chunk/device_chunk_sorter.hpp"
-#include "format/output_name.hpp"
 #include "format/binary/layout_options.hpp"
-#include "ops/job_output.hpp"
-#include "ops/operation.hpp"
+#include "format/output_name.hpp"
 #include "ops/input_resources.hpp"
+#include "ops/job_output.hpp"
 #include "ops/modes.hpp"
+#include "ops/operation.hpp"
 #include "ops/test_records.hpp"
 #include "ops/write_in_order.hpp"
 #include "runtime/message.hpp"
@@ -42,7 +42,8 @@ Stats dump_files(const std::vector<std::string>& inputs, const std::string& outp
   Job job(options, output);
   InputSet input_set(inputs, options, input_resources(job));
   require_binary(input_set, "--dump");
-  const OutputFormat format = output_format(input_set.format(), {.to = Format::text, .compress = options.compress}, output);
+  const OutputFormat format =
+      output_format(input_set.format(), {.to = Format::text, .compress = options.compress}, output);
   return copy_records(job, *input_set.open_all(), input_set.format().layout.record_size, format, output,
                       "dumping", &input_set);
 }
@@ -50,7 +51,9 @@ Stats dump_files(const std::vector<std::string>& inputs, const std::string& outp
 Stats generate_file(const GenerateRequest& request, const std::string& output, const Options& options) {
   Job job(options, output);
   if (!described_record(options)) {
-    fail("--generate writes binary records, which need a layout: give --type (as in -t u64), --record-size or --fields");
+    fail(
+        "--generate writes binary records, which need a layout: give --type (as in -t u64), --record-size or "
+        "--fields");
   }
   const InputFormat format = raw_format(options);
   if (request.records > (INT64_MAX - max_header_size) / format.layout.record_size) {

@@ -46,8 +46,10 @@ void refuse_keys_to_permute(const Options& options, const InputFormat& format) {
 
 void require_binary(const InputSet& inputs, std::string_view mode) {
   if (!inputs.format().rows) return;
-  fail("{} is for binary records, but {} is read as {}; if it is binary, give --type, --record-size or --fields",
-       mode, inputs.name(0), format_name(inputs.format().text));
+  fail(
+      "{} is for binary records, but {} is read as {}; if it is binary, give --type, --record-size or "
+      "--fields",
+      mode, inputs.name(0), format_name(inputs.format().text));
 }
 
 }  // namespace vastsort

@@ -53,8 +53,7 @@ class ClaimedSlices {
 std::uint64_t write_in_order(Job& job, Source& source, std::size_t stride, Sink& output,
                              const OutputFormat& format) {
   assert(!source.needs_framing());
-  const RecordForms forms(Layout{.record_size = stride},
-                          Options{.limit = job.options().limit});
+  const RecordForms forms(Layout{.record_size = stride}, Options{.limit = job.options().limit});
   SortContext context(job, forms, unsorted_workload(job, stride, source.size().weight, format.longest_line));
   RecordTally tally;
   ClaimedSlices slices(source, context);

@@ -25,12 +25,15 @@ class CrcTables {
  public:
   CrcTables() {
     std::array<unsigned char, longest_tabled_row> probe{};
-    for (std::size_t size = 0; size < of_zeros_.size(); ++size) of_zeros_[size] = libdeflate_crc32(0, probe.data(), size);
+    for (std::size_t size = 0; size < of_zeros_.size(); ++size)
+      of_zeros_[size] = libdeflate_crc32(0, probe.data(), size);
     for (std::size_t at = 0; at < crc_word_size; probe[at++] = 0) {
       for (unsigned bit = 1; bit <= UCHAR_MAX; bit *= 2) {
         probe[at] = bit;
-        const std::uint32_t change = libdeflate_crc32(0, probe.data(), crc_word_size) ^ of_zeros_[crc_word_size];
-        for (unsigned lower = 0; lower < bit; ++lower) changes_[at][bit + lower] = changes_[at][lower] ^ change;
+        const std::uint32_t change =
+            libdeflate_crc32(0, probe.data(), crc_word_size) ^ of_zeros_[crc_word_size];
+        for (unsigned lower = 0; lower < bit; ++lower)
+          changes_[at][bit + lower] = changes_[at][lower] ^ change;
       }
     }
   }
@@ -59,7 +62,8 @@ class CrcTables {
   [[gnu::always_inline]] std::uint32_t change_by(std::uint64_t word) const {
     std::uint32_t change = 0;
 #pragma GCC unroll 8
-    for (std::size_t at = 0; at < crc_word_size; ++at) change ^= changes_[at][word >> CHAR_BIT * at & UCHAR_MAX];
+    for (std::size_t at = 0; at < crc_word_size; ++at)
+      change ^= changes_[at][word >> CHAR_BIT * at & UCHAR_MAX];
     return change;
   }
 

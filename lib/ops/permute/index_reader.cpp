@@ -40,7 +40,8 @@ void IndexReader::load() {
 }
 
 Positions IndexReader::positions(std::optional<std::uint64_t> input_records) {
-  Positions positions{set_->name(0), entries_.value().records(), input_records, !file_.gather, file_.backwards};
+  Positions positions{set_->name(0), entries_.value().records(), input_records, !file_.gather,
+                      file_.backwards};
   positions.read = [this, positions](std::uint64_t first, std::span<std::uint64_t> to) {
     read(positions, first, to);
   };
@@ -56,7 +57,8 @@ void IndexReader::read(const Positions& positions, std::uint64_t first, std::spa
   entries_.value().read(first, stored);
   for (std::size_t i = to.size(); i-- > 0;) {
     const Uint128 position = type == u64_type ? to[i] : load_bits(type, &stored[i * type.size]);
-    if (position >= end) positions.fail_out_of_range(first + i, fmt::format("{}", static_cast<Int128>(position)));
+    if (position >= end)
+      positions.fail_out_of_range(first + i, fmt::format("{}", static_cast<Int128>(position)));
     to[i] = static_cast<std::uint64_t>(position);
   }
   if (file_.backwards) std::ranges::reverse(to);

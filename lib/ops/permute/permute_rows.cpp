@@ -23,7 +23,8 @@ std::uint32_t key_size_for(std::uint64_t places) {
 SourceSize size_of_placed_rows(const SourceSize& input, std::uint64_t places) {
   if (!input.weight || !input.input_bytes) return {};
   const std::uint64_t input_rows = left_after(*input.weight, *input.input_bytes) / weight_of_offset;
-  const double share = static_cast<double>(places) / static_cast<double>(std::max<std::uint64_t>(input_rows, 1));
+  const double share =
+      static_cast<double>(places) / static_cast<double>(std::max<std::uint64_t>(input_rows, 1));
   const auto row_bytes = static_cast<std::uint64_t>(share * static_cast<double>(*input.input_bytes));
   const std::uint64_t bytes = row_bytes + places * (key_size_for(places) + placed_row.trailer_size());
   return {.input_bytes = input.input_bytes,
@@ -44,7 +45,9 @@ class PlacedRows final : public Source {
 
   SourceSize size() const override { return size_; }
   bool at_end() override { return positions_.input_records.has_value(); }
-  std::size_t unfinished_weight() const override { return std::max(reader_.unfinished_weight(), heavy_row_bytes_); }
+  std::size_t unfinished_weight() const override {
+    return std::max(reader_.unfinished_weight(), heavy_row_bytes_);
+  }
 
   Claim claim(RecordBuffer& buffer) override {
     if (at_end()) return {};
@@ -121,13 +124,13 @@ class PlacedRows final : public Source {
 
   Job& job_;
   Picks& picks_;
-  Positions positions_;  // It learns the number of rows at their end.
+  Positions positions_;         // It learns the number of rows at their end.
   const std::uint64_t places_;  // How many rows the output has.
   const std::uint32_t key_size_ = key_size_for(places_);
   const SourceSize size_;
   BatchReader reader_;
   Records rows_;
-  std::uint64_t first_row_ = 0;  // The position of the first of rows_.
+  std::uint64_t first_row_ = 0;      // The position of the first of rows_.
   std::size_t heavy_row_bytes_ = 0;  // Of the next row, if it needs a claim to itself.
   std::weak_ptr<bool> heavy_claim_;
 };

@@ -21,7 +21,8 @@ std::unique_ptr<Source> sort_by_position(Job& job, const Positions& positions, R
     };
   };
   const RecordForms forms(layout_of_picks(), Options{});
-  run_sort(job, request_to_sort_made(forms, positions.count, make), [&](ExternalSort& sort) { sort.write(run); });
+  run_sort(job, request_to_sort_made(forms, positions.count, make),
+           [&](ExternalSort& sort) { sort.write(run); });
   return run.open(Reading::consume, 0);
 }
 
@@ -36,7 +37,8 @@ Layout numbered_layout(std::size_t size) {
   return {.record_size = sizeof(std::uint64_t) + size, .keys = {Key{.type = u64_type}}};
 }
 
-SortRequest request_to_sort_made(const RecordForms& forms, std::uint64_t count, const MadeSource::Make& make) {
+SortRequest request_to_sort_made(const RecordForms& forms, std::uint64_t count,
+                                 const MadeSource::Make& make) {
   const std::size_t stride = forms.record_order->stride();
   const auto open = [=]([[maybe_unused]] std::uint64_t first) {
     assert(first == 0);
