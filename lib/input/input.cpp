@@ -249,25 +249,20 @@ std::unique_ptr<Source> InputSet::open_share(std::size_t rank, std::size_t ranks
   return text.open(std::move(parts), first_position, false);
 }
 
-std::optional<std::uint64_t> InputSet::trailer_size() const {
-  if (state_->context.trailer) return state_->context.trailer->size();
-  const InputFile& file = state_->files[0];
-  return file.size() ? std::optional(file.trailer_size()) : std::nullopt;
-}
-
-void InputSet::read_trailer(const std::function<void(ConstBytes)>& take) const {
+void InputSet::append_trailer(Sink& to) const {
   constexpr std::uint64_t piece_size = 256 * kib;
   const InputFile& file = state_->files[0];
-  const std::uint64_t size = trailer_size().value_or(0);
+  const Spool* const spool = state_->context.trailer.get();
+  const std::uint64_t size = spool != nullptr ? spool->size() : file.size() ? file.trailer_size() : 0;
   std::vector<std::byte> buffer(std::min(size, piece_size));
   for (std::uint64_t offset = 0; offset < size; offset += piece_size) {
     const Bytes piece = std::span(buffer).first(std::min(size - offset, piece_size));
-    if (state_->context.trailer) {
-      state_->context.trailer->read_at(piece, offset);
+    if (spool != nullptr) {
+      spool->read_at(piece, offset);
     } else {
       file.read_at(piece, file.size().value_or(0) + offset);
     }
-    take(piece);
+    to.append(piece)();
   }
 }
 

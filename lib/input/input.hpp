@@ -1,7 +1,6 @@
 // The input files of a job, as one stream of records.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -91,11 +90,8 @@ class InputSet {
   /// whole in one of them. With several ranks, the checks that need the whole input are not made.
   std::unique_ptr<Source> open_share(std::size_t rank, std::size_t ranks, std::uint64_t first_position);
 
-  /// The size of what follows the records under Options::trailer. A stream's is known only once it is read.
-  std::optional<std::uint64_t> trailer_size() const;
-
-  /// Gives those bytes to `take`, piece by piece. Call it after the records have been read.
-  void read_trailer(const std::function<void(ConstBytes)>& take) const;
+  /// Copies what follows the records under Options::trailer. Call it after the records have been read.
+  void append_trailer(Sink& to) const;
 
  private:
   struct State;

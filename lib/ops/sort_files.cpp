@@ -1,4 +1,5 @@
 #include "ops/input_resources.hpp"
+#include "ops/job_output.hpp"
 #include "ops/operation.hpp"
 #include "sort/sort_job.hpp"
 #include "sort/sorted_output.hpp"
@@ -27,11 +28,12 @@ Stats sort_files(const std::vector<std::string>& input_paths, const std::string&
     inputs.expect_output(output_path);
     const OutputFormat format = output_format(inputs.format(), options, output_path);
     const RecordForms forms(inputs.format(), options);
-    const auto output = open_output(output_path, !format.text, options.sync);
+    const JobOutput output(job, output_path, format.is_binary, format.compression);
     announce(*output, format, forms.output_size(), forms.records_kept(inputs.total_size().records));
 
     const auto write = [&](ExternalSort& sort) {
-      job.stats().output_records = write_with_header(sort, *output, format);
+      job.stats().output_records =
+          write_with_header(sort, *output, format, [&] { inputs.append_trailer(*output); });
     };
     const std::uint64_t records = options.merge
                                       ? run_merge(job, inputs, forms, format.longest_line, *output, write)

@@ -139,10 +139,22 @@ bool any_overlap(std::vector<Key> keys) {
          keys.end();
 }
 
+/// Each element of an array is drawn as a value of its own.
+template <class Value>
+std::vector<Value> single_values(const std::vector<Value>& values) {
+  std::vector<Value> singles;
+  for (Value value : values) {
+    for (auto left = std::exchange(value.count, 1); left > 0; --left, value.offset += value.type.size)
+      singles.push_back(value);
+  }
+  return singles;
+}
+
 }  // namespace
 
-TestRecords::TestRecords(const Layout& layout, const GenerateRequest& request)
-    : record_size_(layout.record_size), request_(request) {
+TestRecords::TestRecords(const Layout& given, const GenerateRequest& request)
+    : record_size_(given.record_size), request_(request) {
+  const Layout layout{record_size_, single_values(given.fields), single_values(given.keys)};
   std::vector<bool> used(record_size_);
   std::vector<bool> starts_real(record_size_);
   const auto note = [&](const auto& value) {

@@ -12,7 +12,7 @@ namespace vastsort {
 class TestRecords {
  public:
   /// The layout is a raw one.
-  TestRecords(const Layout& layout, const GenerateRequest& request);
+  TestRecords(const Layout& given, const GenerateRequest& request);
 
   /// Makes the records from `first` on. Thread-safe.
   void fill(std::uint64_t first, Bytes records) const;

@@ -122,6 +122,7 @@ std::unique_ptr<ChunkSorter> ExternalSort::release_sorter() {
 
 void ExternalSort::read_sorted(InputSet& inputs) {
   merged_inputs_.emplace(inputs, context_, tally_);
+  sequences_.cap_fan_in(inputs.most_side_by_side());
   sequences_.store().memory().keep_free(job_.budget().total());  // A wide merge has better use for it.
   bool sizes_are_known = true;
   for (std::size_t input = 0; input < inputs.size(); ++input) {

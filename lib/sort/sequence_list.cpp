@@ -51,7 +51,7 @@ std::size_t SequenceList::fan_in() const {
   }
   std::uint64_t most = fan_in_for(context_.plan, memory_for_merge(context_.job.budget()), heaviest);
   // Half of the descriptors are left for temporary files.
-  if (opens_files) most = std::min<std::uint64_t>(most, spare_descriptors() / 2);
+  if (opens_files) most = std::min<std::uint64_t>({most, spare_descriptors() / 2, most_fan_in_});
   if (const std::uint64_t cap = context_.job.options().batch_size; cap != 0) most = std::min(most, cap);
   return std::max<std::uint64_t>(most, 2);
 }

@@ -27,6 +27,7 @@ class SequenceList {
 
   /// How many one merge can take now.
   std::size_t fan_in() const;
+  void cap_fan_in(std::size_t most) { most_fan_in_ = most; }
 
   /// Merges as few as it must. They are neighbours, which keeps ties in order.
   void merge_until(std::size_t most_sequences);
@@ -49,6 +50,7 @@ class SequenceList {
   RecordTally& tally_;
   FrameStore store_;
   std::vector<std::unique_ptr<SortedSequence>> sequences_;
+  std::size_t most_fan_in_ = SIZE_MAX;
 };
 
 /// Begins a phase that will pass over sorted records of this size.

@@ -4,11 +4,12 @@ namespace vastsort {
 
 void announce(OutputFile& output, const OutputFormat& format, std::size_t record_size,
               std::optional<std::uint64_t> records) {
-  if (!records || record_size == 0 || format.text) return;
+  if (!records || record_size == 0 || format.text || format.has_trailer) return;
   output.expect((format.header ? format.header(*records).size() : 0) + *records * record_size);
 }
 
-std::uint64_t write_with_header(ExternalSort& sort, OutputFile& output, const OutputFormat& format) {
+std::uint64_t write_with_header(ExternalSort& sort, OutputFile& output, const OutputFormat& format,
+                                const Deferred& append_trailer) {
   const SortContext& context = sort.context();
   std::optional<std::uint64_t> records = sort.output_records();
   if (format.header_holds_count && !records && !output.is_seekable()) {
@@ -23,6 +24,7 @@ std::uint64_t write_with_header(ExternalSort& sort, OutputFile& output, const Ou
 
   if (format.header) output.append(bytes_of(format.header(records.value_or(0))))();
   const std::uint64_t written = sort.write({output, format});
+  if (format.has_trailer) append_trailer();
   if (format.header_holds_count && !records) output.overwrite_start(bytes_of(format.header(written)));
   return written;
 }

@@ -10,7 +10,8 @@ namespace vastsort {
 void announce(OutputFile& output, const OutputFormat& format, std::size_t record_size,
               std::optional<std::uint64_t> records);
 
-/// Writes the header and then the records. Returns their number.
-std::uint64_t write_with_header(ExternalSort& sort, OutputFile& output, const OutputFormat& format);
+/// Writes the header and then the records, and then calls `append_trailer`. Returns the number of records.
+std::uint64_t write_with_header(ExternalSort& sort, OutputFile& output, const OutputFormat& format,
+                                const Deferred& append_trailer = {});
 
 }  // namespace vastsort

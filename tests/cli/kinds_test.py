@@ -33,12 +33,10 @@ def tar(style):
 class Kinds(Case):
     def test_other_formats_are_named_from_files_and_pipes(self):
         for word, data in (
-            ("gzip", gzip.compress(b"")),
-            ("gzip", gzip.compress(self.GIVEN[:99_999])),
-            ("gzip", gzip.compress(TEXT)[:-9]),
-            ("zstd", ZSTD),
-            ("zstd", bytes.fromhex("502a4d180400000010000000") + ZSTD),
-            ("xz", lzma.compress(TEXT)),
+            ("gzip", gzip.compress(gzip.compress(TEXT))),
+            ("zstd", gzip.compress(ZSTD)),
+            ("zstd", gzip.compress(bytes.fromhex("502a4d180400000010000000") + ZSTD)),
+            ("tar", lzma.compress(tar(tarfile.GNU_FORMAT))),
             ("bzip2", bz2.compress(TEXT)),
             ("bzip2", bz2.compress(b"")),
             ("lz4", LZ4),
@@ -83,12 +81,13 @@ class Kinds(Case):
 
     def test_output_names_that_promise_another_format(self):
         for mode in ("in", "--generate 1", "--index in"):
-            for name in ("a.parquet", "a.ZIP", "a.csv", "a.txt", "a.jsonl", "a.gz", "a.npy.zst"):
+            for name in ("a.parquet", "a.ZIP", "a.csv", "a.txt", "a.jsonl", "a.bz2", "a.csv.zst"):
                 self.assert_refused(self.folder.run(f"-t u64 {mode} -o {name}"), name)
         for mode in ("--dump", "--checksum", "--histogram"):
-            for name in ("a.npy", "a.parquet", "a.xz"):
+            for name in ("a.npy", "a.parquet", "a.lz4"):
                 self.assert_refused(self.folder.run(f"-t u64 {mode} in -o {name}"), name)
-        self.assert_refused(self.folder.run("-t u64 --to text in -o a.gz"), "compress")
+        self.assert_refused(self.folder.run("-t u64 --to text in -o a.bz2"), "compress")
+        self.assert_refused(self.folder.run("-t u64 --checksum in -o a.gz"), "compress")
         self.assert_untouched()
         self.assert_sorted(self.folder.run("-t u64 --to raw in -o a.csv"), "a.csv")
         for words, expected in (("-t uint8 --dump", b"98\n97\n"), ("-w 1", b"ab")):
@@ -99,7 +98,7 @@ class Kinds(Case):
         matrix = written(lambda stream: np.save(stream, np.zeros((3, 2), "V2")))
         pickled = written(lambda stream: np.save(stream, np.array([None])))
         for words, data, hint in (
-            ("-t bf16", matrix, "--fields"),
+            ("-t f64", matrix, "--fields"),
             ("-w 4 --header 128", matrix, "leave"),
             ("-t u64", pickled, "pickled"),
             ("-t u64", matrix[:40], "ends within"),

@@ -274,8 +274,9 @@ TEST_CASE("bytes after the records are a trailer if that is asked for") {
     Inputs inputs({path}, options);
     CHECK(inputs->format().header == "\3\2x");
     CHECK(read_all(*inputs->open_all()) == "aabb");
-    std::string trailer;
-    inputs->read_trailer([&](ConstBytes piece) { trailer += text_of(piece); });
+    std::string trailer(4, ' ');
+    MemorySink sink(std::as_writable_bytes(std::span(trailer)));
+    inputs->append_trailer(sink);
     CHECK(trailer == "tail");
   }
   refused("single input", {scratch.path("in"), scratch.path("in")}, options);

@@ -23,6 +23,7 @@ Stats permute_files(const std::vector<std::string>& input_paths, const IndexFile
     const OutputFormat format = output_format(inputs.format(), options, output_path);
     const JobOutput output(job, output_path, format.is_binary, format.compression);
     (inputs.format().rows ? permute_rows : permute_binary)(job, index, inputs, *output, format);
+    if (format.has_trailer) inputs.append_trailer(*output);
     job.begin_phase("finish", std::nullopt);
     output->prepare();
     index.require_unchanged();
