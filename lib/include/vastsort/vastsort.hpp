@@ -91,6 +91,13 @@ struct Options {
   bool no_header = false;
 
   std::uint64_t batch_size = 0;  // The most runs or inputs to merge at once: 2 or more, or 0 for no cap.
+
+  std::string compress{};  // As in "zstd:5". If empty, the output's name decides.
+
+  // More of the layout.
+  std::string header_length{};  // OFFSET:TYPE[+N], for --header when each input states its own.
+  std::optional<std::uint64_t> records{};
+  bool trailer = false;
 };
 
 struct Timing {
@@ -128,6 +135,10 @@ struct IndexFile {
 struct Disorder {
   std::string file;          // As messages name it.
   std::uint64_t record = 0;  // 1-based, within the file.
+
+  // Only for text.
+  std::uint64_t line = 0;  // Where that record starts, counting the header's lines too.
+  std::string text{};      // Its first bytes.
 };
 
 // In file names, "-" is standard input or output. An output appears whole or not at all.
