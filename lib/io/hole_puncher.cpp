@@ -8,37 +8,50 @@
 namespace vastsort {
 namespace {
 
-/// One batch gathers while another is punched, so twice this share may be held back.
-constexpr std::uint64_t hole_batch_share = 128;
-constexpr std::uint64_t largest_hole_batch = 256 << 20;
+/// A batch is this share of the peak in use. One gathers while another is punched, so twice that is held
+/// back.
+constexpr std::uint64_t tight_batch_share = 128;
 
-/// A smaller batch is not worth waking a thread for.
-constexpr std::uint64_t smallest_background_batch = 1 << 20;
+/// While every disk has `roomy_share` of the peak free, batches are larger, so that fewer holes are punched.
+constexpr std::uint64_t roomy_batch_share = 16;
+constexpr std::uint64_t roomy_share = 4;
+
+/// In a smaller job, holes are punched promptly, and by the caller.
+constexpr std::uint64_t least_peak_for_background = 128 << 20;
 
 }  // namespace
 
+bool HolePuncher::batch_is_due() {
+  if (waiting_bytes_ < bytes_at_last_look_ + peak_in_use_ / tight_batch_share) return false;
+  bytes_at_last_look_ = waiting_bytes_;
+  return peak_in_use_ < least_peak_for_background || waiting_bytes_ >= peak_in_use_ / roomy_batch_share ||
+         least_room_() < peak_in_use_ / roomy_share;
+}
+
+std::vector<Extent> HolePuncher::take_batch() {
+  waiting_bytes_ = bytes_at_last_look_ = 0;
+  return std::exchange(waiting_, {});
+}
+
 void HolePuncher::add(Extent extent, std::uint64_t bytes_in_use) {
-  const std::uint64_t batch_bytes = std::min(bytes_in_use / hole_batch_share, largest_hole_batch);
   std::unique_lock lock(mutex_);
+  peak_in_use_ = std::max(peak_in_use_, bytes_in_use);
   waiting_.push_back(extent);
   waiting_bytes_ += block_ceiling(extent.size);
-  if (waiting_bytes_ < batch_bytes) return;
-  waiting_bytes_ = 0;
-  const Deferred punch = [this, batch = std::exchange(waiting_, {})] { punch_joined(batch); };
-  wait_for_last_batch();
-  if (batch_bytes >= smallest_background_batch) {
-    last_batch_ = thread_.start(punch);
-    return;
+  if (!batch_is_due()) return;
+  const Deferred punch = [this, batch = take_batch()] { punch_joined(batch); };
+  if (peak_in_use_ < least_peak_for_background) {
+    lock.unlock();
+    return punch();
   }
-  lock.unlock();
-  punch();
+  wait_for_last_batch();
+  last_batch_ = thread_.start(punch);
 }
 
 void HolePuncher::flush() {
   const std::lock_guard lock(mutex_);
   wait_for_last_batch();
-  waiting_bytes_ = 0;
-  punch_joined(std::exchange(waiting_, {}));
+  punch_joined(take_batch());
 }
 
 void HolePuncher::wait_for_last_batch() {

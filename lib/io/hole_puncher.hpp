@@ -10,28 +10,35 @@
 
 namespace vastsort {
 
-/// Each hole costs a journal entry and stalls the file's other requests, so neighbours are joined first, and
-/// large batches run in the background. Thread-safe.
+/// Each hole stalls the file's other requests, for milliseconds if the disk is told of it. So neighbours are
+/// joined first, and large batches run in the background. Thread-safe.
 class HolePuncher {
  public:
   using Punch = std::function<void(std::uint32_t file, std::uint64_t offset, std::uint64_t size)>;
 
-  explicit HolePuncher(Punch punch) : punch_(std::move(punch)) {}
+  /// `least_room` tells the free space of the fullest disk.
+  HolePuncher(Punch punch, std::function<std::uint64_t()> least_room)
+      : punch_(std::move(punch)), least_room_(std::move(least_room)) {}
 
-  /// `bytes_in_use` is what all other extents still take. The space that is held back is a small share of it.
+  /// `bytes_in_use` is what all extents take. The space that is held back is a small share of its peak.
   void add(Extent extent, std::uint64_t bytes_in_use);
 
   /// Returns when all space has been given back.
   void flush();
 
  private:
+  bool batch_is_due();
+  std::vector<Extent> take_batch();
   void punch_joined(std::vector<Extent> extents) const;
   void wait_for_last_batch();
 
   Punch punch_;
+  std::function<std::uint64_t()> least_room_;
   std::mutex mutex_;
   std::vector<Extent> waiting_;
   std::uint64_t waiting_bytes_ = 0;
+  std::uint64_t bytes_at_last_look_ = 0;  // What waiting_bytes_ was when the disks last had room.
+  std::uint64_t peak_in_use_ = 0;
   std::shared_future<void> last_batch_;
   IoThreads thread_{1};
 };

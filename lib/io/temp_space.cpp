@@ -10,6 +10,7 @@
 #include <cassert>
 #include <cerrno>
 #include <cstdlib>
+#include <limits>
 #include <set>
 
 #include "io/nameless_file.hpp"
@@ -65,7 +66,7 @@ TempSpace::TempSpace(std::vector<std::string> directories, std::filesystem::path
                      std::size_t most_files)
     : directories_(std::move(directories)),
       output_directory_(std::move(output_directory)),
-      holes_(std::bind_front(&TempSpace::punch, this)) {
+      holes_(std::bind_front(&TempSpace::punch, this), std::bind_front(&TempSpace::least_room, this)) {
   for (const std::string& directory : directories_) {
     if (!directory.empty() && is_writable_directory(directory)) continue;
     const int error_number = directory.empty() ? ENOENT : errno;
@@ -91,6 +92,13 @@ std::string TempSpace::directory_names() const {
   std::string names;
   for (const std::string& directory : directories_) names += (names.empty() ? "" : ", ") + quote(directory);
   return names;
+}
+
+std::uint64_t TempSpace::least_room() const {
+  std::uint64_t least = std::numeric_limits<std::uint64_t>::max();
+  for (const std::string& directory : directories_)
+    least = std::min(least, free_space(directory).value_or(0));
+  return least;
 }
 
 void TempSpace::require(std::uint64_t bytes) {
@@ -255,7 +263,7 @@ ConstBytes Fetch::wait(Bytes room) {
 
 void TempSpace::give_back(Extent extent) const noexcept {
   try {
-    if (extent.size > 0) holes_.add(extent, bytes_in_use_ -= extent.size);
+    if (extent.size > 0) holes_.add(extent, bytes_in_use_.fetch_sub(extent.size));
   } catch (const std::exception&) {
     // The space comes back when the job ends. A lost write is reported to whoever reads or writes next.
     return;

@@ -88,6 +88,7 @@ class TempSpace {
   Extent write_staged(std::size_t directory, ConstBytes bytes);
   void punch(std::uint32_t file, std::uint64_t offset, std::uint64_t size) const;
   std::string directory_names() const;
+  std::uint64_t least_room() const;
   std::uint64_t bytes_taken();
 
   std::vector<std::string> directories_;
