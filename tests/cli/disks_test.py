@@ -4,7 +4,7 @@ import errno
 import os
 
 import numpy as np
-from support import MIB, OLD, Case, random_keys
+from support import LITTLE_MEMORY, MIB, OLD, Case, random_keys
 
 
 class Disks(Case):
@@ -64,6 +64,26 @@ class Disks(Case):
             self.assert_sorted(
                 self.folder.run(f"{self.SPILL} -T more in -o out", shim=self.disk(room, "more"))
             )
+
+    def test_any_file_system_serves_a_job_that_avoids_the_cache(self):
+        (self.folder.path / "more").mkdir()
+        for quirks in ("", "no-direct", "no-fallocate", "choppy", "ragged", "no-tmpfile,no-direct,choppy"):
+            for room in (0, MIB // 4, 100 * MIB):
+                shim = {**self.disk(room, "more"), "quirks": quirks}
+                outcome = self.folder.run(f"{self.SPILL} -T more in -o out", shim=shim, limits=LITTLE_MEMORY)
+                self.assert_sorted(outcome)
+                if "no-direct" in quirks:
+                    self.assertEqual(outcome.count("direct-write") + outcome.count("direct-read"), 0)
+                    self.assertGreater(outcome.count("sync_file_range"), 0)
+
+    def test_disks_fill_up_under_a_job_that_avoids_the_cache(self):
+        (self.folder.path / "more").mkdir()
+        for quirks in ("", "no-fallocate"):
+            for name in ("temp", "more"):
+                shim = {**self.disk(MIB, name), "quirks": quirks}
+                outcome = self.folder.run(f"{self.SPILL} in -o more/new", shim=shim, limits=LITTLE_MEMORY)
+                self.assert_refused(outcome, f"'{name}'", "No space", "-T")
+                self.assertEqual(self.folder.names(), ["in", "more", "out", "temp"])
 
     def test_a_spooled_pipe_goes_on_to_the_next_directory(self):
         (self.folder.path / "more").mkdir()

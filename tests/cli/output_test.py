@@ -228,3 +228,52 @@ class Streams(Case):
                 outcome = self.folder.finish(process)
                 self.assertEqual((outcome.status, outcome.message), (-signal.SIGPIPE, ""))
         self.assert_untouched()
+
+
+class LargeRedirection(Case):
+    """The file behind standard output is written in place, in space that is allocated ahead."""
+
+    KEYS = random_keys(1_500_000)
+    GIVEN = KEYS.tobytes()
+    SORTED = np.sort(KEYS).tobytes()
+    JOBS = (
+        ("-S1G --parallel 6", None),
+        ("-S1G --parallel 6 -u", None),
+        ("-S12M --parallel 2", f"--rss={16 * MIB}"),
+    )
+
+    def redirect(self, words, limits, **shim):
+        """Returns the outcome, and what the job put between the writes of the commands around it."""
+        with open(self.folder.path / "out", "wb", buffering=0) as file:
+            file.write(b"before")
+            outcome = self.folder.run(f"-t u64 {words} in", stdout=file, limits=limits, shim=shim)
+            os.write(file.fileno(), b"after")
+        written = self.folder.read("out")
+        self.assertEqual((written[:6], written[-5:]), (b"before", b"after"), shim)
+        return outcome, written[6:-5]
+
+    def test_errors_and_signals_leave_only_a_start_of_the_output(self):
+        triggers = (("fault", errno.EIO, (0, 2)), ("signal", signal.SIGTERM, (0, -signal.SIGTERM)))
+        for words, limits in self.JOBS:
+            whole, written = self.redirect(words, limits)
+            self.assert_done(whole)
+            self.assert_same(written, self.SORTED)
+            self.assertGreater(whole.count("ftruncate"), 0, words)
+            for call in ("fallocate", "populate", "direct-write", "pwrite", "lseek", "ftruncate"):
+                calls = whole.count(call)
+                for nth in {calls, calls * 7 // 8} - {0}:
+                    for setting, code, statuses in triggers:
+                        outcome, written = self.redirect(words, limits, **{setting: f"{call} {nth} {code:d}"})
+                        context = f"{words} {setting} {call} {nth}"
+                        self.assertIn(outcome.status, statuses, context)
+                        self.assert_same(
+                            written, self.SORTED[: len(written) if outcome.status else None], context
+                        )
+
+    def test_what_a_kill_leaves_is_not_whole_records(self):
+        for words, limits in self.JOBS:
+            with open(self.folder.path / "out", "wb") as file:
+                shim = {"signal": f"ftruncate 1 {signal.SIGKILL:d}"}
+                outcome = self.folder.run(f"-t u64 {words} in", stdout=file, limits=limits, shim=shim)
+            self.assertEqual(outcome.status, -signal.SIGKILL)
+            self.assert_refused(self.folder.run("-t u64 -c out"), "record")

@@ -1,5 +1,6 @@
 """Merges of pipes, and the first process of a container."""
 
+import errno
 import fcntl
 import io
 import os
@@ -8,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from support import PROGRAM, Case
+from support import MIB, PROGRAM, Case, random_keys
 
 
 class Pipes(Case):
@@ -23,7 +24,9 @@ class Pipes(Case):
         self.folder.write("in", data)
         names = self.fifos(count)
         with open(self.folder.path / "in", "rb") as source:
-            tee = subprocess.Popen(["tee", *names], cwd=self.folder.path, stdin=source, stdout=subprocess.DEVNULL)
+            tee = subprocess.Popen(
+                ["tee", *names], cwd=self.folder.path, stdin=source, stdout=subprocess.DEVNULL
+            )
         try:
             return self.folder.run(f"{words} -m {' '.join(names)}")
         finally:
@@ -77,9 +80,64 @@ class Pipes(Case):
         if self.folder.run(f"{isolate} true", program="unshare").status != 0:
             self.skipTest("no PID namespaces here")
         for number in (signal.SIGTERM, signal.SIGINT):
-            job = self.folder.start(f"{isolate} {PROGRAM} -t u64 -o out", program="unshare", stdin=subprocess.PIPE)
+            job = self.folder.start(
+                f"{isolate} {PROGRAM} -t u64 -o out", program="unshare", stdin=subprocess.PIPE
+            )
             job.stdin.write(self.GIVEN)  # More than a pipe holds, so the program has started.
             job.stdin.flush()
             os.kill(int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text()), number)
             self.assertEqual(self.folder.finish(job).status, 128 + number)
             self.assert_untouched()
+
+
+class LongPipes(Case):
+    """So much goes through these that pages are moved instead of copied."""
+
+    KEYS = random_keys(3 * MIB)
+    GIVEN = KEYS.tobytes()
+    SORTED = np.sort(KEYS).tobytes()
+    JOB = "-t u64 -S256M --parallel 2"
+
+    def test_pages_that_are_spliced_on_and_read_late_have_not_changed(self):
+        job = self.folder.start(f"{self.JOB} in", shim={})
+        held = []
+        moved = None
+        while moved != 0:
+            reader, writer = os.pipe()
+            self.addCleanup(os.close, reader)
+            fcntl.fcntl(writer, fcntl.F_SETPIPE_SZ, MIB)
+            room = MIB // 2  # Pieces of pages take whole slots.
+            while room > 0 and (moved := os.splice(job.stdout.fileno(), writer, room)):
+                room -= moved
+            os.close(writer)
+            held.append(reader)
+        outcome = self.folder.finish(job)
+        self.assert_done(outcome)
+        self.assertGreater(outcome.count("vmsplice"), 0)
+        self.assert_same(b"".join(os.read(reader, MIB) for reader in held), self.SORTED)
+
+    def test_calls_that_move_pages_may_be_short_or_refused(self):
+        faults = [
+            {"fault": f"{call} {nth} {errno.EPERM}"} for call in ("vmsplice", "splice") for nth in (-1, 3)
+        ]
+        for shim in ({"quirks": "choppy"}, {"fault": f"pipe2 -2 {errno.EMFILE}"}, *faults):
+            outcome = self.folder.run(self.JOB, self.GIVEN, shim=shim)
+            self.assert_done(outcome, shim)
+            self.assert_same(outcome.output, self.SORTED, shim)
+
+    def test_a_reader_that_leaves_late_ends_the_job_silently(self):
+        for signal_is_ignored in (False, True):  # Python ignores it.
+            job = self.folder.start(f"{self.JOB} in", restore_signals=not signal_is_ignored)
+            self.assert_same(job.stdout.read(10 * MIB), self.SORTED[: 10 * MIB])
+            job.stdout.close()
+            with job:
+                self.assertEqual((job.stderr.read(), job.wait()), (b"", -signal.SIGPIPE))
+
+    def test_a_non_blocking_pipe_is_waited_for(self):
+        reader, writer = os.pipe()
+        os.set_blocking(writer, False)
+        job = self.folder.start(f"{self.JOB} in", stdout=writer)
+        os.close(writer)
+        with open(reader, "rb") as outlet:
+            self.assert_same(outlet.read(), self.SORTED)
+        self.assert_done(self.folder.finish(job))

@@ -5,8 +5,11 @@
 //   SHIM_SIGNAL="WHAT N SIG"   a signal is sent before the Nth call
 //   SHIM_DISK="BYTES FOLDER"   the folder's open files may take this much space
 //   SHIM_QUIRKS=WORD,...       no-tmpfile, choppy (short and interrupted transfers), honest-disk (statvfs
-//                              tells SHIM_DISK's room), gpu (any OpenCL device passes for one)
+//                              tells SHIM_DISK's room), gpu (any OpenCL device passes for one), no-direct,
+//                              no-fallocate, ragged (as choppy, but a direct transfer may end within a block)
 //   SHIM_GPUS="VENDOR UNITS MHZ UNIFIED,..."  what the devices, named gpu0 and so on, then say of themselves
+//
+// Transfers under O_DIRECT are named direct-read and direct-write.
 //
 // As SHIM_FAULT's name, these make an OpenCL device fail while every call succeeds:
 //   drop-launch, drop-fill, drop-copy  the command never runs
@@ -78,7 +81,6 @@ void log(const char* kind, const char* name, bool hit = false) {
 /// The error that this call should give, or zero.
 int fault(const char* kind, const char* name) {
   if (environ == nullptr) return 0;  // A sanitizer starts before the C library has set it.
-  if (environ == nullptr) return 0;  // AddressSanitizer makes calls before the C library has started.
   static Trigger failure("SHIM_FAULT");
   static Trigger signal("SHIM_SIGNAL");
   const int saved = errno;
@@ -95,12 +97,18 @@ Word refuse(int error) {
   return -1;
 }
 
+bool is_direct(int descriptor) {
+  const long flags = syscall(SYS_fcntl, descriptor, F_GETFL);
+  return flags >= 0 && (flags & O_DIRECT) != 0;
+}
+
 /// Returns false if the call is to be interrupted.
-bool chop(std::size_t& size) {
+bool chop(int descriptor, std::size_t& size) {
   static std::atomic<unsigned> calls = 0;
-  if (!has_quirk("choppy")) return true;
+  if (!has_quirk("choppy") && !has_quirk("ragged")) return true;
   const unsigned call = calls++;
-  if (size > 1) size = 1 + call * 2654435761U % (size - 1);
+  const std::size_t unit = is_direct(descriptor) && !has_quirk("ragged") ? 4096 : 1;
+  if (size / unit > 1) size = unit * (1 + call * 2654435761U % (size / unit - 1));
   return call % 3 != 0;
 }
 
@@ -136,6 +144,9 @@ class Disk {
   bool refuses(int descriptor, long offset, long size) const {
     struct stat status {};
     if (!holds(descriptor) || syscall(SYS_fstat, descriptor, &status) != 0) return false;
+    // Direct writes never go to a hole, so the size tells what they have been given, whatever was punched
+    // since.
+    if (is_direct(descriptor) && !has_quirk("no-fallocate") && offset + size <= status.st_size) return false;
     return offset + size > status.st_blocks * 512 && size > room();
   }
 
@@ -172,6 +183,7 @@ FILE_CALL(linkat)
 FILE_CALL(listxattr)
 FILE_CALL(lseek)
 FILE_CALL(lstat)
+FILE_CALL(pipe2)
 FILE_CALL(poll)
 FILE_CALL(readlink)
 FILE_CALL(rename)
@@ -181,11 +193,13 @@ FILE_CALL(sync_file_range)
 
 STAND_IN(Word, open, (const char* path, int flags, mode_t mode)) {
   if ((flags & O_TMPFILE) == O_TMPFILE && has_quirk("no-tmpfile")) return refuse(EOPNOTSUPP);
+  if ((flags & O_DIRECT) != 0 && has_quirk("no-direct")) return refuse(EINVAL);
   return fault("file", "open") != 0 ? -1 : NEXT(open)(path, flags, mode);
 }
 
 STAND_IN(Word, fcntl, (int descriptor, int command, Word argument)) {
   if (command != F_GETFD && fault("file", "fcntl") != 0) return -1;  // That one only asks what is open.
+  if (command == F_SETFL && (argument & O_DIRECT) != 0 && has_quirk("no-direct")) return refuse(EINVAL);
   return NEXT(fcntl)(descriptor, command, argument);
 }
 
@@ -195,6 +209,7 @@ STAND_IN(int, close, (int descriptor)) {
 }
 
 STAND_IN(Word, fallocate, (int descriptor, int mode, off_t offset, off_t size)) {
+  if (has_quirk("no-fallocate")) return refuse(EOPNOTSUPP);
   if (mode == 0 && disk().refuses(descriptor, offset, size)) return refuse(ENOSPC);
   return fault("file", "fallocate") != 0 ? -1 : NEXT(fallocate)(descriptor, mode, offset, size);
 }
@@ -207,17 +222,30 @@ STAND_IN(int, statvfs, (const char* path, struct statvfs* status)) {
   return 0;
 }
 
-#define TRANSFER(kind, name, is_full)                                                  \
-  STAND_IN(Word, name, (int descriptor, Word bytes, std::size_t size, off_t offset)) { \
-    if (fault(kind, #name) != 0) return -1;                                            \
-    if (is_full) return refuse(ENOSPC);                                                \
-    return chop(size) ? NEXT(name)(descriptor, bytes, size, offset) : refuse(EINTR);   \
+#define TRANSFER(kind, name, is_full)                                                            \
+  STAND_IN(Word, name, (int descriptor, Word bytes, std::size_t size, off_t offset)) {           \
+    if (fault(kind, is_direct(descriptor) ? "direct-" kind : #name) != 0) return -1;             \
+    if (is_full) return refuse(ENOSPC);                                                          \
+    return chop(descriptor, size) ? NEXT(name)(descriptor, bytes, size, offset) : refuse(EINTR); \
   }
 
 TRANSFER("read", read, false)
 TRANSFER("read", pread, false)
 TRANSFER("write", write, false)
 TRANSFER("write", pwrite, disk().refuses(descriptor, offset, size))
+
+STAND_IN(Word, vmsplice, (int descriptor, const iovec* pages, std::size_t count, unsigned flags)) {
+  if (fault("write", "vmsplice") != 0) return -1;
+  iovec first = *pages;
+  if (!chop(descriptor, first.iov_len)) return refuse(EINTR);
+  return NEXT(vmsplice)(descriptor, &first, std::min<std::size_t>(count, 1), flags);
+}
+
+STAND_IN(Word, splice,
+         (int from, Word from_offset, int to, Word to_offset, std::size_t size, unsigned flags)) {
+  if (fault("read", "splice") != 0) return -1;
+  return chop(from, size) ? NEXT(splice)(from, from_offset, to, to_offset, size, flags) : refuse(EINTR);
+}
 
 STAND_IN(Word, mmap, (Word address, Word size, int protection, int flags, int descriptor, off_t offset)) {
   if (fault("memory", (flags & MAP_SHARED) != 0 ? "mmap-file" : "mmap") != 0) return -1;

@@ -17,12 +17,21 @@ import numpy as np
 PROGRAM = os.environ["VASTSORT"]
 MIB = 1 << 20
 OLD = b"the old output"
+LITTLE_MEMORY = f"--rss={MIB}"  # Linux ignores this limit, but a job plans for it and avoids the page cache.
 STRANGER = 54321  # A user with no processes.
 as_root = unittest.skipUnless(os.geteuid() == 0, "only root can act for another user")
 
 
 def random_keys(count, seed=1):
     return np.random.default_rng(seed).integers(0, 2**64, count, dtype="u8")
+
+
+def takes_direct_io(folder):
+    try:
+        os.close(os.open(folder / "in", os.O_RDONLY | os.O_DIRECT))
+    except OSError:
+        return False
+    return True
 
 
 def in_parallel(work, items):

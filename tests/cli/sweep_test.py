@@ -4,7 +4,7 @@ import errno
 import signal
 
 import numpy as np
-from support import OLD, Case, Folder, in_parallel, random_keys
+from support import LITTLE_MEMORY, OLD, Case, Folder, in_parallel, random_keys, takes_direct_io
 
 ROWS = random_keys(8 * 18_000).reshape(-1, 8)  # Just over 1 MiB.
 ORDER = np.argsort(ROWS[:, 0], kind="stable")
@@ -13,22 +13,23 @@ JOB = "-w 64 -k 0:u64 -S1M -T temp --parallel 2"
 
 
 class Sweep(Case):
-    def sweep(self, words, what, check, *, quirks="", piped=False, **trigger):
-        """`trigger` is fault=ERRNO or signal=NUMBER. `check` judges each run."""
+    def sweep(self, words, what, check, *, quirks="", piped=False, limits=None, harmless=False, **trigger):
+        """`trigger` is fault=ERRNO or signal=NUMBER. `check` judges each run. If `harmless`, all pass."""
         ((setting, code),) = trigger.items()
 
         def attempt(nth):
             with Folder(GIVEN) as folder:
                 (folder.path / "out").chmod(0o664)
                 shim = {setting: f"{what} {nth} {code:d}", "quirks": quirks}
-                outcome = folder.run(f"{JOB} {words}", GIVEN if piped else None, shim=shim)
+                outcome = folder.run(f"{JOB} {words}", GIVEN if piped else None, shim=shim, limits=limits)
                 if outcome.hit():
                     check(folder, outcome, f"{what} {nth} ({outcome.hit()}) of '{words}' {quirks}:")
                 return outcome
 
         calls = attempt(0).count(what)
         outcomes = in_parallel(attempt, range(1, calls + 1))
-        self.assertGreater(sum(outcome.status != 0 for outcome in outcomes), 0, (what, words))
+        self.assertGreater(calls, 0, (what, words))
+        self.assertEqual(all(outcome.status == 0 for outcome in outcomes), harmless, (what, words))
 
     def whole_or_nothing(self, name):
         def check(folder, outcome, context):
@@ -58,6 +59,25 @@ class Sweep(Case):
     def test_failed_allocations(self):
         self.sweep("in -o out", "memory", self.whole_or_nothing("out"), fault=errno.ENOMEM)
         self.sweep("--compress-temp --verify in", "memory", self.whole_or_nothing(None), fault=errno.ENOMEM)
+
+    def sweep_direct(self, what, check, **options):
+        if not takes_direct_io(self.folder.path):
+            self.skipTest("the scratch folder refuses O_DIRECT")
+        self.sweep("in -o out", what, check, limits=LITTLE_MEMORY, **options)
+
+    def test_failed_direct_transfers(self):
+        for what, error in (("direct-read", errno.EIO), ("direct-write", errno.ENOSPC)):
+            self.sweep_direct(what, self.whole_or_nothing("out"), fault=error)
+
+    def test_direct_transfers_that_are_refused_go_through_the_cache(self):
+        for what in ("direct-read", "direct-write"):
+            self.sweep_direct(what, self.whole_or_nothing("out"), harmless=True, fault=errno.EINVAL)
+
+    def test_other_failures_round_the_cache(self):
+        check = self.whole_or_nothing("out")
+        self.sweep_direct("file", check, fault=errno.EIO)
+        self.sweep_direct("memory", check, fault=errno.ENOMEM)
+        self.sweep_direct("sync_file_range", check, quirks="no-direct", fault=errno.EIO)
 
     def dies_cleanly(self, number):
         def check(folder, outcome, context):

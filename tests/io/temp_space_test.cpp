@@ -83,7 +83,7 @@ TEST_CASE("runs that bypass the cache stay out of it, and their space comes back
   CHECK(sum_over_files(directory, space_taken) < space.bytes_written() * 1.03);
   if (!is_in_memory(directory)) CHECK(sum_over_files(directory, cached_bytes) < space.bytes_written() / 10);
 
-  for (std::size_t i = 0; i < extents.size(); i += 4) space.give_back(extents[i]);
-  CHECK(sum_over_files(directory, space_taken) < space.bytes_written() * 0.8);
+  for (std::size_t i = 0; i < extents.size(); i += 2) space.give_back(extents[i]);
+  CHECK(sum_over_files(directory, space_taken) < space.bytes_written() * 0.66);
   for (std::size_t i = 1; i < extents.size(); i += 4) CHECK((fetched(space, extents[i]) == bytes));
 }
