@@ -10,6 +10,7 @@ namespace vastsort {
 namespace {
 
 // The library itself knows which operations go with sorting, permuting and checking.
+constexpr ModeSet sorting = any_of(Mode::sort);
 constexpr ModeSet ordering = any_of(Mode::sort, Mode::permute, Mode::check);
 constexpr ModeSet reading = ordering | any_of(Mode::dump, Mode::checksum, Mode::histogram);
 constexpr ModeSet reading_text = ordering | any_of(Mode::checksum);
@@ -17,6 +18,7 @@ constexpr ModeSet writing = any_of(Mode::sort, Mode::permute, Mode::dump, Mode::
 constexpr ModeSet jobs = reading | writing;
 
 constexpr std::uint64_t max_threads = 4096;
+constexpr std::uint64_t max_parts = 1'000'000;  // More is likelier to be a size than a number.
 
 using Value = const OptionValue&;
 
@@ -72,6 +74,14 @@ void set_header(Command& command, Value value) {
     command.options.header = value.bytes(0);
   } else {
     command.options.header_length = value.text;
+  }
+}
+
+void set_seed(Command& command, Value value) {
+  if (command.mode == Mode::generate) {
+    command.generate.seed = value.count();
+  } else {
+    command.options.seed = value.count();
   }
 }
 
@@ -155,6 +165,22 @@ constexpr OptionSpec table[] = {
      .apply = set_flag<&Options::count>},
     {.name = "sum", .value = "FIELD", .help = "as -u, and total this field; repeatable", .modes = ordering,
      .repeat = Repeat::adds, .apply = [](Command& c, Value v) { c.options.sums.push_back(v.text); }},
+    {.name = "min-count", .value = "N", .help = "keep keys that occur N times or more", .modes = sorting,
+     .apply = [](Command& c, Value v) { c.options.min_count = v.count(); }},
+    {.name = "max-count", .value = "N", .help = "keep keys that occur N times or fewer", .modes = sorting,
+     .apply = [](Command& c, Value v) { c.options.max_count = v.count(1); }},
+    {.name = "intersect", .value = "FILE", .help = "keep keys that are in FILE; repeatable", .modes = sorting,
+     .repeat = Repeat::adds, .apply = [](Command& c, Value v) { c.options.intersect.push_back(v.text); }},
+    {.name = "except", .value = "FILE", .help = "drop keys that are in FILE; repeatable", .modes = sorting,
+     .repeat = Repeat::adds, .apply = [](Command& c, Value v) { c.options.except.push_back(v.text); }},
+    {.name = "shuffle", .help = "a random order; with --limit, a sample", .modes = sorting,
+     .apply = set_flag<&Options::shuffle>},
+    {.name = "seed", .value = "N", .help = "the seed of --shuffle or --generate",
+     .modes = sorting | any_of(Mode::generate), .apply = set_seed},
+    {.name = "split", .value = "N", .help = "write N parts, as in -o 'part-{}.csv'", .modes = sorting,
+     .apply = [](Command& c, Value v) { c.options.split = v.count(1, max_parts); }},
+    {.name = "split-size", .value = "SIZE", .help = "write parts of about SIZE bytes", .modes = sorting,
+     .apply = [](Command& c, Value v) { c.options.split_size = v.bytes(1); }},
     {.name = "limit", .value = "N", .help = "write only the first N records", .modes = ordering | any_of(Mode::dump),
      .apply = [](Command& c, Value v) { c.options.limit = v.count(); }},
     {.name = "index", .help = "write input positions (u64), not records", .modes = ordering,
@@ -187,8 +213,6 @@ constexpr OptionSpec table[] = {
      .apply = [](Command& c, Value v) { c.histogram.range = v.range(); }},
     {.name = "generate", .value = "N", .help = "write N test records", .selects = Mode::generate,
      .apply = [](Command& c, Value v) { c.generate.records = v.count(); }},
-    {.name = "seed", .value = "N", .help = "the seed of the test records", .modes = any_of(Mode::generate),
-     .apply = [](Command& c, Value v) { c.generate.seed = v.count(); }},
     {.name = "distribution", .value = "NAME",
      .choices = "uniform normal zipf few equal sorted reversed nearly-sorted",
      .help = "uniform, normal, zipf, few, equal, sorted, reversed or nearly-sorted",

@@ -30,13 +30,13 @@ std::string json_stats(const Stats& stats) {
   return fmt::format(
       R"({{"records":{},"output_records":{},"runs":{},"merge_passes":{},"temp_bytes":{},"device":{},)"
       R"("algorithm":{},"device_records":{},"device_failure":{},"buffer_size":{},"chunk_records":{},)"
-      R"("fan_in":{},"threads":{},"seconds":{:.6f},"phases":{},"kernels":{}}})"
+      R"("fan_in":{},"threads":{},"seed":{},"seconds":{:.6f},"phases":{},"kernels":{}}})"
       "\n",
       stats.records, stats.output_records, stats.runs, stats.merge_passes, stats.temp_bytes,
       json_string(stats.device), json_string(stats.algorithm), stats.device_records,
       stats.device_failure.empty() ? "null" : json_string(stats.device_failure), stats.buffer_size,
-      stats.chunk_records, stats.fan_in, stats.threads, stats.seconds, json_timings(stats.phases),
-      json_timings(stats.kernels));
+      stats.chunk_records, stats.fan_in, stats.threads, stats.seed ? std::to_string(*stats.seed) : "null",
+      stats.seconds, json_timings(stats.phases), json_timings(stats.kernels));
 }
 
 std::string text_stats(const Stats& stats) {
@@ -45,6 +45,7 @@ std::string text_stats(const Stats& stats) {
     text += fmt::format("{:<11}{}\n", label, value);
   };
   line("records", fmt::format("{} read, {} written", stats.records, stats.output_records));
+  if (stats.seed) line("seed", std::to_string(*stats.seed));
   line("device", fmt::format("{}, algorithm {}", printable(stats.device), stats.algorithm) +
                      (stats.device_records > 0 ? fmt::format(", {} records", stats.device_records) : ""));
   if (!stats.device_failure.empty()) line("fell back", printable(stats.device_failure));

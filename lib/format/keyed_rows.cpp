@@ -1,5 +1,6 @@
 #include "format/keyed_rows.hpp"
 
+#include "format/text_words.hpp"
 #include "record/record_copy.hpp"
 
 namespace vastsort {
@@ -12,6 +13,12 @@ KeyedRows::KeyedRows(std::shared_ptr<const TextFormat> format, const RowOrder& o
               .compares_payload = order_.then_by_row && !indexed,
               .descending = order_.descending} {}
 
+KeyedRows::KeyedRows(std::shared_ptr<const TextFormat> format, ShuffleKeys shuffle, bool indexed)
+    : KeyedRows(std::move(format),
+                RowOrder{.key_bytes_per_byte = 0, .key_bytes_per_row = sizeof(std::uint64_t)}, indexed) {
+  shuffle_ = shuffle;
+}
+
 std::size_t KeyedRows::bytes_for(std::size_t row_bytes, std::size_t rows) const {
   const std::size_t keys =
       order_.has_keys ? row_bytes * order_.key_bytes_per_byte + rows * order_.key_bytes_per_row : 0;
@@ -22,7 +29,8 @@ void KeyedRows::append_records(const Records& given_rows, std::uint64_t first_po
                                RecordBuffer& to) const {
   assert(layout_.has_key);
   const Records rows = given_rows;
-  const auto keyer = order_.has_keys ? keyers_.borrow([&] { return format_->make_keyer(); }) : nullptr;
+  const bool needs_keyer = order_.has_keys && !shuffle_;
+  const auto keyer = needs_keyer ? keyers_.borrow([&] { return format_->make_keyer(); }) : nullptr;
   const std::span<std::uint32_t> ends = to.append_ends(rows.count());
   ByteBuilder& bytes = to.bytes();
   std::size_t i = 0;
@@ -30,7 +38,13 @@ void KeyedRows::append_records(const Records& given_rows, std::uint64_t first_po
     for (; i < rows.count(); ++i) {
       const std::string_view row = text_of(rows[i]);
       const std::size_t start = bytes.size();
-      if (keyer) keyer->append_key(row, bytes);
+      if (keyer) {
+        keyer->append_key(row, bytes);
+      } else if (shuffle_) {
+        char* const key = bytes.room(sizeof(std::uint64_t));
+        store_big_endian((*shuffle_)(first_position + i), key);
+        bytes.keep_until(key + sizeof(std::uint64_t));
+      }
       auto key_size = static_cast<std::uint32_t>(bytes.size() - start);
       char* end = bytes.room(row.size() + sizeof(std::uint64_t) + sizeof key_size);
       if (!indexed_ || order_.then_by_row) copy_with_slack(end, row.data(), row.size());

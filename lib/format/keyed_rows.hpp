@@ -3,6 +3,7 @@
 
 #include "format/text_format.hpp"
 #include "record/record_buffer.hpp"
+#include "record/shuffle.hpp"
 #include "record/string_order.hpp"
 #include "runtime/pool.hpp"
 
@@ -24,6 +25,9 @@ class KeyedRows {
   /// An order with no keys may stand in for the format's own.
   KeyedRows(std::shared_ptr<const TextFormat> format, const RowOrder& order, bool indexed);
 
+  /// Each row's key comes from its position.
+  KeyedRows(std::shared_ptr<const TextFormat> format, ShuffleKeys shuffle, bool indexed);
+
   const TextFormat& format() const { return *format_; }
   const StringLayout& layout() const { return layout_; }
   bool is_indexed() const { return indexed_; }
@@ -39,6 +43,7 @@ class KeyedRows {
   std::shared_ptr<const TextFormat> format_;
   RowOrder order_;
   bool indexed_;
+  std::optional<ShuffleKeys> shuffle_;
   StringLayout layout_;
   mutable Pool<RowKeyer> keyers_;
 };

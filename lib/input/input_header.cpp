@@ -109,6 +109,8 @@ void HeaderReader::open_text(const std::string& path, Lookahead& input) {
   const RowOrder order =
       use_.ignores_keys ? RowOrder{.has_keys = false, .then_by_row = true} : keying->order();
   format_ = {.rows = std::make_shared<KeyedRows>(keying, order, options_.index), .text = read_as_};
+  if (options_.shuffle)
+    format_.rows = std::make_shared<KeyedRows>(text_, ShuffleKeys(options_.seed.value()), options_.index);
 }
 
 Contents HeaderReader::read_text(const std::string& path, Lookahead& input) {

@@ -88,6 +88,12 @@ std::vector<std::string> SplitOutput::numbers_in_directory() const {
   return numbers;
 }
 
+std::vector<std::filesystem::path> SplitOutput::existing_parts() const {
+  std::vector<std::filesystem::path> paths;
+  for (const std::string& digits : numbers_in_directory()) paths.push_back(path_with(digits));
+  return paths;
+}
+
 void SplitOutput::check_existing_parts(std::size_t parts) const {
   for (const std::string& digits : numbers_in_directory()) {
     const std::filesystem::path path = path_with(digits);

@@ -23,6 +23,9 @@ class SplitOutput {
 
   const std::filesystem::path& directory() const { return directory_; }
 
+  /// The files that have the name of a part now.
+  std::vector<std::filesystem::path> existing_parts() const;
+
   /// The next part. Its commit() only finishes it, on any thread; destroy it then, to free its buffers. Parts
   /// beyond the descriptors that can be spared wait under hidden names.
   std::unique_ptr<OutputFile> open_part();

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "chunk/device_chunk_sorter.hpp"
+#include "ops/key_sets.hpp"
 #include "ops/operation.hpp"
 #include "ops/permute/positions.hpp"
 #include "runtime/message.hpp"
@@ -22,6 +23,8 @@ Layout layout_of(ConstBytes records, const Options& options, std::string_view ca
       {options.merge, "merge"},
       {options.sync, "sync"},
       {options.count, "count"},
+      {options.split != 0, "split"},
+      {options.split_size != 0, "split_size"},
       {options.index && call != "argsort", "index"}};
   for (const auto& [given, name] : for_files) {
     if (given) fail("vastsort::{} does not take Options::{}", call, name);
@@ -37,12 +40,21 @@ void sort_span(Job& job, const RecordForms& forms, ConstBytes records, const Wri
   const Records all(records, forms.input_size);
   const auto open = [&](std::uint64_t first) { return std::make_unique<MemorySource>(all.after(first)); };
   const SortRequest request{forms, MemorySource(all).size(), open, true};
-  job.stats().records = job.run([&] { return run_sort(job, request, write); });
+  job.run([&] {
+    const std::vector<SetFilter> sets = read_key_sets(job, raw_format(job.options()));
+    const std::uint64_t read = run_sort(job, request, [&](ExternalSort& sort) {
+      sort.filter_by(sets);
+      write(sort);
+    });
+    job.stats().records = read;
+  });
 }
 
 }  // namespace
 
-Stats sort(Bytes records, const Options& options) {
+Stats sort(Bytes records, const Options& given) {
+  check_operation(given, Operation::sort);
+  const Options options = with_seed(given);
   const RecordForms forms(layout_of(records, options, "sort"), options);
   Job job(options, "-");
   sort_span(job, forms, records, [&](ExternalSort& sort) {
@@ -67,7 +79,7 @@ Stats sort(Bytes records, const Options& options) {
 }
 
 std::vector<std::uint64_t> argsort(ConstBytes records, const Options& given) {
-  Options options = given;
+  Options options = with_seed(given);
   options.index = true;
   check_operation(options, Operation::sort);
   const RecordForms forms(layout_of(records, options, "argsort"), options);

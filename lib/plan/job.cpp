@@ -33,6 +33,7 @@ Stats choose_resources(const Options& options, std::uint64_t usable) {
          format_size(options.buffer_size));
   }
   Stats stats;
+  stats.seed = options.seed;
   // A quarter stays free for the program itself and for the file cache that its writes pass through.
   const std::uint64_t wanted = options.buffer_size != 0 ? options.buffer_size : usable / 2;
   stats.buffer_size = std::max(tuning::least_budget, std::min(wanted, usable / 4 * 3));

@@ -17,7 +17,8 @@ void plan_slices(const Workload& load, std::uint64_t chunk_weight, std::uint64_t
       load.has_offsets || load.input_size != load.group_weight || load.input_size != load.record_weight;
   // A string of text grows by doubling.
   const std::uint64_t per_record = Scratch::bytes_per_record(load.group_weight, load.has_offsets) +
-                                   (stages_input ? load.record_weight : 0) + 2 * load.line_size;
+                                   (stages_input ? load.record_weight : 0) + 2 * load.line_size +
+                                   (load.filters ? slices_held_by_filters * load.group_weight : 0);
   const std::uint64_t per_slot = 2 * load.group_weight + (stages_input ? load.input_size : 0) +
                                  (load.compresses_runs ? compressor_bytes : 0);
   constexpr std::uint64_t least_records = 2;

@@ -21,6 +21,7 @@ struct Workload {
 
   std::size_t line_size = 0;      // The most text that a binary record becomes; zero for binary output.
   bool rewrites = false;          // Whether sorted records are grouped or cut down.
+  bool filters = false;           // Whether by counts or by sets of keys.
   bool compresses_runs = false;   // Whether it may.
   bool needs_io_buffers = false;  // Whether it may go round the page cache, or writes to a pipe.
 

@@ -184,6 +184,25 @@ inline constexpr std::uint64_t least_pools_worth_selecting = 4;
 /// Rows of text are taken to weigh this much, before any has been seen.
 inline constexpr std::uint64_t assumed_row_weight = 128;
 
+// ---- Filters and parts
+
+/// A slice that records of earlier ones join outgrows both buffers of its scratch.
+inline constexpr std::uint64_t slices_held_by_filters = 3;
+
+/// The sorted files of --intersect and --except stay in memory as far as they fit in this part of the budget.
+inline constexpr std::uint64_t budget_per_key_set_byte = 4;
+
+/// A set's frames are those of a sort with at most this budget. They stay well below a slice, since each
+/// slice reads the two frames at its ends in vain, for the most part.
+inline constexpr std::uint64_t most_key_set_plan_bytes = 64 * mib;
+
+/// The index of a set's frames is thinned out to fit this part of the budget. The least is an overdraft.
+inline constexpr std::uint64_t budget_per_set_index_byte = 64;
+inline constexpr std::uint64_t least_set_index_bytes = 256 * kib;
+
+/// A part of a split output of this size is worth a mapping or direct writes, and is the only one open.
+inline constexpr std::uint64_t large_part_bytes = 256 * mib;
+
 // ---- Passes that keep no records
 
 /// A batch of this size stays in a core's own cache between being read and being used.

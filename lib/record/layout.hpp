@@ -57,7 +57,7 @@ struct Layout {
   std::size_t record_size = 0;
   std::vector<Field> fields{};  // What text output shows, by offset.
   std::vector<Key> keys{};      // Most significant first, with --reverse applied.
-  std::vector<Field> sums{};    // Single integers that overlap neither a key nor each other.
+  std::vector<Field> sums{};    // Single numbers that overlap neither a key nor each other.
 };
 
 /// Lines of one length may be sorted as records, but by their bytes: such a key rules text out.

@@ -102,6 +102,27 @@ class LoneGroupSource final : public StagedSource {
   const RecordForms& forms_;
 };
 
+/// The key is followed by the record, or if `indexed` by its position.
+Conversion shuffling(ShuffleKeys keys, bool indexed, std::uint64_t first_position) {
+  return [=](const Records& records, std::uint64_t first, std::byte* to) {
+    const std::uint64_t start = first_position + first;
+    with_record_copy(indexed ? sizeof start : records.stride(),
+                     [=, from = records.data(), count = records.count()](auto copy) {
+                       const std::size_t size = sizeof start + copy.size;
+                       for (std::size_t i = 0; i < count; ++i) {
+                         std::byte* const record = to + i * size;
+                         store_u64(record, keys(start + i));
+                         indexed ? store_u64(record + sizeof start, start + i)
+                                 : copy(record + sizeof start, from + i * copy.size);
+                       }
+                     });
+  };
+}
+
+bool needs_conversion(const RecordForms& forms) {
+  return forms.indexed_keys || (forms.shuffle && !forms.rows);
+}
+
 }  // namespace
 
 std::unique_ptr<Source> converted(std::unique_ptr<Source> records, std::size_t old_size, std::size_t new_size,
@@ -111,7 +132,11 @@ std::unique_ptr<Source> converted(std::unique_ptr<Source> records, std::size_t o
 
 std::unique_ptr<Source> as_chunk_records(std::unique_ptr<Source> input, const RecordForms& forms,
                                          std::uint64_t first_position) {
-  if (!forms.indexed_keys) return input;
+  if (!needs_conversion(forms)) return input;
+  if (forms.shuffle) {
+    return converted(std::move(input), forms.input_size, forms.record_order->stride(),
+                     shuffling(*forms.shuffle, forms.indexed, first_position));
+  }
   const auto convert = [keys = *forms.indexed_keys, first_position](const Records& records,
                                                                     std::uint64_t first, std::byte* to) {
     with_record_copy(keys.size, [=, from = records.data() + keys.offset, stride = records.stride(),
@@ -127,8 +152,9 @@ std::unique_ptr<Source> as_chunk_records(std::unique_ptr<Source> input, const Re
 }
 
 SourceSize size_as_chunk_records(const SourceSize& input, const RecordForms& forms) {
-  return forms.indexed_keys ? SourceSize::of(input.records, forms.record_order->stride(), forms.input_size)
-                            : input;
+  return needs_conversion(forms)
+             ? SourceSize::of(input.records, forms.record_order->stride(), forms.input_size)
+             : input;
 }
 
 std::unique_ptr<Source> as_groups(std::unique_ptr<Source> records, const RecordForms& forms) {

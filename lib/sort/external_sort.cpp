@@ -1,5 +1,6 @@
 #include "sort/external_sort.hpp"
 
+#include "filter/count_filter.hpp"
 #include "merge/merger.hpp"
 #include "plan/tuning.hpp"
 
@@ -139,7 +140,8 @@ std::uint64_t ExternalSort::records_read() const {
 }
 
 bool ExternalSort::cannot_fail() const {
-  return sorter_ && !sorter_->is_device() && context_.forms.sums.empty() && !context_.forms.verified;
+  return sorter_ && !sorter_->is_device() && context_.forms.sums.empty() && !context_.forms.verified &&
+         !context_.forms.filters();
 }
 
 std::uint64_t ExternalSort::write_chunk(Destination destination, ProgressScale progress) {
@@ -162,7 +164,16 @@ void ExternalSort::leave_in_runs(std::size_t most) {
   sequences_.merge_until(most);
 }
 
+void ExternalSort::add_filters(Destination& destination) const {
+  assert(context_.forms.has_key_sets != sets_.empty());
+  for (const SetFilter& set : sets_) {
+    destination.filters.emplace_back([&set](Flow& flow) { return make_set_stage(flow, set); });
+  }
+  if (context_.forms.count_bounds) destination.filters.emplace_back(make_count_stage);
+}
+
 std::uint64_t ExternalSort::write(Destination destination, Reading reading) {
+  add_filters(destination);
   const bool is_rehearsal = reading == Reading::keep;
   if (!sorter_) sequences_.merge_until_one_pass_is_left();
   if (is_rehearsal && merged_inputs_ && !merged_inputs_->files.is_rereadable()) {

@@ -1,6 +1,7 @@
 // One sort, in its two passes: chunks become runs, and the runs are merged. One chunk alone needs neither.
 #pragma once
 
+#include "filter/set_filter.hpp"
 #include "sort/sequence_list.hpp"
 #include "sort/sequences.hpp"
 
@@ -35,6 +36,9 @@ class ExternalSort {
   /// How many records write() will write, if that is known yet.
   std::optional<std::uint64_t> output_records() const { return context_.forms.records_kept(size().records); }
 
+  /// Needed before write() if the forms have key sets. They must outlive the sort.
+  void filter_by(std::span<const SetFilter> sets) { sets_ = sets; }
+
   /// Returns the number of records written. With Reading::keep it may be called again.
   std::uint64_t write(Destination destination, Reading reading = Reading::consume);
 
@@ -53,6 +57,7 @@ class ExternalSort {
 
  private:
   std::unique_ptr<Source> tracked(std::unique_ptr<Source> records);
+  void add_filters(Destination& destination) const;
   bool take_chunk(Source& source);
   void load_chunk(Source& source, ChunkSorter& sorter);
   std::size_t spill_chunk(ChunkSorter& sorter);
@@ -64,6 +69,7 @@ class ExternalSort {
   SortContext& context_;
   Job& job_;
   RecordTally tally_;
+  std::span<const SetFilter> sets_;
   std::optional<MergedInputs> merged_inputs_;
   SequenceList sequences_;
   std::unique_ptr<ChunkSorter> sorter_;

@@ -76,6 +76,14 @@ std::uint64_t sort_on(Processor processor, Job& job, const SortRequest& request,
 
 }  // namespace
 
+SortRequest request_to_sort(InputSet& inputs, const RecordForms& forms) {
+  const SourceSize size = inputs.total_size();
+  const auto open = [&inputs, size](std::uint64_t first) {
+    return first == 0 ? inputs.open_all() : inputs.open_range(first, size.records.value() - first);
+  };
+  return {forms, size, open, inputs.is_rereadable() && size.records};
+}
+
 std::uint64_t run_sort(Job& job, const SortRequest& request, const WriteSorted& write) {
   Workload load = workload_for(job, request.forms, request.input_size, request.line_size, request.output);
   load.peers = request.peers;
@@ -97,10 +105,10 @@ std::uint64_t run_sort(Job& job, const SortRequest& request, const WriteSorted& 
 }
 
 std::uint64_t run_merge(Job& job, InputSet& inputs, const RecordForms& forms, std::size_t line_size,
-                        OutputFile& output, const WriteSorted& write) {
+                        OutputFile* output, const WriteSorted& write) {
   require_named_device(job);
-  SortContext context(job, forms, workload_for(job, forms, inputs.total_size(), line_size, &output));
-  if (context.plan.mapped_bytes > 0) output.allow_mapping();
+  SortContext context(job, forms, workload_for(job, forms, inputs.total_size(), line_size, output));
+  if (output != nullptr && context.plan.mapped_bytes > 0) output->allow_mapping();
   ExternalSort sort(context);
   sort.read_sorted(inputs);
   write(sort);

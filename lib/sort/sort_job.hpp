@@ -23,6 +23,9 @@ struct SortRequest {
   std::size_t peers = 0;
 };
 
+/// For all records of the inputs, with no output.
+SortRequest request_to_sort(InputSet& inputs, const RecordForms& forms);
+
 using WriteSorted = std::function<void(ExternalSort&)>;
 
 /// Reads and sorts the input on the right device, and calls `write` with the result. If a device that "auto"
@@ -31,6 +34,6 @@ std::uint64_t run_sort(Job& job, const SortRequest& request, const WriteSorted& 
 
 /// The same, for inputs that are each sorted.
 std::uint64_t run_merge(Job& job, InputSet& inputs, const RecordForms& forms, std::size_t line_size,
-                        OutputFile& output, const WriteSorted& write);
+                        OutputFile* output, const WriteSorted& write);
 
 }  // namespace vastsort

@@ -92,7 +92,7 @@ class Selection {
 }  // namespace
 
 std::uint64_t pool_weight_for(const RecordForms& forms, const Workload& load) {
-  if (!forms.limit || *forms.limit > load.budget / load.group_weight) return 0;
+  if (!forms.limits_early() || *forms.limit > load.budget / load.group_weight) return 0;
   const std::uint64_t best =
       *forms.limit * (load.has_offsets ? tuning::assumed_row_weight : load.group_weight);
   const std::uint64_t most = std::min(load.budget / tuning::budget_per_pool_byte, tuning::most_pool_bytes);

@@ -55,6 +55,13 @@ bool groups_are_output_records(const RecordForms& forms) {
   return forms.output_size() == forms.group_order->stride();
 }
 
+Records output_records(const RecordForms& forms, const Records& groups, RecordBuffer& to) {
+  if (forms.output_size() == 0) return {joined_rows(forms, groups, to.bytes()), 1};
+  require_sums_fit(forms, groups);
+  forms.rows ? append_positions(forms, groups, to) : append_kept_parts(forms, groups, to);
+  return to.records();
+}
+
 class EncodingStage final : public Stage {
  public:
   EncodingStage(Flow& flow, const OutputFormat& format)
@@ -64,24 +71,12 @@ class EncodingStage final : public Stage {
     return {parallel_step([this](std::size_t slot) {
       Records& records = flow_.slices[slot];
       if (records.empty()) return;
-      if (!groups_are_output_records(forms_)) {
-        records = output_records(records, flow_.context.scratch(slot).other_than(records));
-      }
-      if (!format_.text) return;
-      lines_[slot].clear();
-      format_.text(records.data(), records.count(), lines_[slot]);
-      records = {bytes_of(lines_[slot]), 1};
+      records =
+          encoded(forms_, format_, records, flow_.context.scratch(slot).other_than(records), lines_[slot]);
     })};
   }
 
  private:
-  Records output_records(const Records& groups, RecordBuffer& to) const {
-    if (forms_.output_size() == 0) return {joined_rows(forms_, groups, to.bytes()), 1};
-    require_sums_fit(forms_, groups);
-    forms_.rows ? append_positions(forms_, groups, to) : append_kept_parts(forms_, groups, to);
-    return to.records();
-  }
-
   Flow& flow_;
   const RecordForms& forms_;
   const OutputFormat& format_;
@@ -89,6 +84,15 @@ class EncodingStage final : public Stage {
 };
 
 }  // namespace
+
+Records encoded(const RecordForms& forms, const OutputFormat& format, const Records& groups,
+                RecordBuffer& room, std::string& lines) {
+  const Records records = groups_are_output_records(forms) ? groups : output_records(forms, groups, room);
+  if (!format.text) return records;
+  lines.clear();
+  format.text(records.data(), records.count(), lines);
+  return {bytes_of(lines), 1};
+}
 
 std::unique_ptr<Stage> make_encoding_stage(Flow& flow, const OutputFormat& format) {
   if (groups_are_output_records(flow.context.forms) && !format.text) return nullptr;

@@ -117,10 +117,34 @@ class TotalsOfEachKey final : public Stage {
   RecordBuffer held_;
 };
 
+/// Gives each record the totals of a group, but joins none.
+class LoneGroups final : public Stage {
+ public:
+  explicit LoneGroups(Flow& flow) : flow_(flow) {}
+
+  std::vector<Step> steps() override {
+    return {parallel_step([this](std::size_t slot) {
+      Records& records = flow_.slices[slot];
+      RecordBuffer& groups = flow_.context.scratch(slot).other_than(records);
+      append_lone_groups(flow_.context.forms, records, groups);
+      records = groups.records();
+    })};
+  }
+
+ private:
+  Flow& flow_;
+};
+
 }  // namespace
 
-std::unique_ptr<Stage> make_grouping_stage(Flow& flow, const RecordOrder& order) {
-  if (flow.context.forms.accumulates()) return std::make_unique<TotalsOfEachKey>(flow, order);
+std::unique_ptr<Stage> make_grouping_stage(Flow& flow, const RecordOrder& order, bool is_final) {
+  const RecordForms& forms = flow.context.forms;
+  if (forms.groups_late() && !is_final) {
+    const bool lacks_totals = forms.accumulates() && &order != forms.group_order.get();
+    return lacks_totals ? std::make_unique<LoneGroups>(flow) : nullptr;
+  }
+  if (forms.accumulates() || !forms.real_sums.empty()) return std::make_unique<TotalsOfEachKey>(flow, order);
+  if (forms.count_bounds) return nullptr;  // That filter picks the first of each key, as it counts them.
   return std::make_unique<FirstOfEachKey>(flow, order);
 }
 

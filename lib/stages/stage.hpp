@@ -25,6 +25,13 @@ class Stage {
   /// Once all slices have passed: the records that it has held back, for the stages after it.
   virtual Records take_held_back() { return {}; }
 
+  /// Whether it lets through more than its slices can take along. No further slice then starts until the
+  /// backlog has been taken. May be called beside the steps.
+  virtual bool has_backlog() const { return false; }
+
+  /// With no slice in flight: what follows the slices that have left it, for the stages after it.
+  virtual SliceStream take_backlog() { return {}; }
+
   /// Whether it will let nothing more through. May be called beside the steps.
   virtual bool is_full() const { return false; }
 

@@ -59,6 +59,10 @@ void total(const RecordForms& forms, const Records& members, Members kind, Bytes
     store_bits(field.type, low_sum, &group[field.offset]);
     store_u64(&group[high_offset], high_sum);
   }
+  // See make_real_sums_stage().
+  for (const Field& field : forms.real_sums) {
+    copy_bytes(members.back().subspan(field.offset, field.type.size), &group[field.offset]);
+  }
 }
 
 }  // namespace
@@ -69,7 +73,7 @@ void append_groups(const RecordForms& forms, const Records& members, Members kin
   const std::size_t before = to.records().count();
   to.append_picked(members.first(end), starts, kind == Members::records ? forms.totals_size : 0);
   const Records groups = to.records().after(before);
-  const bool only_counts = forms.sums.empty() && kind == Members::records;
+  const bool only_counts = forms.sums.empty() && forms.real_sums.empty() && kind == Members::records;
   for (std::size_t i = 0; i < starts.size(); ++i) {
     const std::size_t next = i + 1 < starts.size() ? starts[i + 1] : end;
     const Bytes group = RecordBuffer::editable(groups[i]);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "format/key_uses.hpp"
 #include "record/value.hpp"
 #include "runtime/message.hpp"
 
@@ -143,11 +144,12 @@ std::vector<Field> given_sums(const Layout& record, const Options& options) {
   for (const std::string& text : options.sums) {
     const std::string option = "--sum " + printable(text);
     for (const Field& field : find_values(record, text, option)) {
-      if (!is_integer(field.type))
-        fail("{}: only integers can be summed, not {}", option, type_name(field.type));
+      if (!is_integer(field.type) && !is_real(field.type))
+        fail("{}: only integers and floats can be summed, not {}", option, type_name(field.type));
       for (const Field& declared : record.fields) {
         if (!is_real(declared.type) || !overlap(key_on(declared, false), field)) continue;
-        fail("{}: only integers can be summed, but these bytes are {}", option, type_name(declared.type));
+        if (field.type == declared.type && (field.offset - declared.offset) % field.type.size == 0) continue;
+        fail("{}: these bytes are {}; name the field to sum it", option, type_name(declared.type));
       }
       if (std::ranges::any_of(record.keys, [&](const Key& key) { return overlap(key, field); })) {
         fail("{}: a summed field may not overlap a key", option);
@@ -265,7 +267,7 @@ Layout with_keys(Layout record, const Options& options) {
   if (options.keys.empty()) record.keys = default_keys(record);
   for (Key& key : record.keys) {
     key.descending = key.descending != options.reverse;
-    key.merges_nans = options.unique || options.count || !options.sums.empty();
+    key.merges_nans = options.unique || options.count || !options.sums.empty() || filters_by_key(options);
   }
   return record;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "format/file_format.hpp"
+#include "format/key_uses.hpp"
 #include "format/line_ends.hpp"
 #include "format/lines/line_keyer.hpp"
 #include "runtime/message.hpp"
@@ -50,8 +51,16 @@ RowOrder settle_order(const Options& options, LineKeying& keying) {
     order = {.has_keys = false, .then_by_row = true, .descending = keys.front().reverse};
     keys.clear();
   } else if (has_last_resort) {
-    if (collates && std::ranges::none_of(keys, &LineKey::is_plain_line))
-      keys.push_back({.reverse = options.reverse});
+    const bool key_is_line = std::ranges::any_of(keys, &LineKey::is_plain_line);
+    // The last resort then becomes a part of the key, which no longer tells what -u would take as equal.
+    const bool asks_for_equal_keys = filters_by_key(options) || (splits_output(options) && !options.shuffle);
+    if (asks_for_equal_keys && !key_is_line && (collates || options.index)) {
+      fail(
+          "with {}, lines with equal keys can be counted, matched or kept in one part only in input order; "
+          "add -s",
+          collates ? "--locale" : "--index");
+    }
+    if (collates && !key_is_line) keys.push_back({.reverse = options.reverse});
     // Different lines can collate alike. They keep their order then, but must not be counted as one.
     order.then_by_row = !collates || options.count;
     order.descending = order.then_by_row && options.reverse;

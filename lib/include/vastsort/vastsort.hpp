@@ -98,6 +98,16 @@ struct Options {
   std::string header_length{};  // OFFSET:TYPE[+N], for --header when each input states its own.
   std::optional<std::uint64_t> records{};
   bool trailer = false;
+
+  // More of the operation.
+  std::optional<std::uint64_t> min_count{};
+  std::optional<std::uint64_t> max_count{};
+  std::vector<std::string> intersect{};  // Names of files.
+  std::vector<std::string> except{};
+  bool shuffle = false;
+  std::optional<std::uint64_t> seed{};  // Of the shuffle. If unset, it is new each time: see Stats::seed.
+  std::uint64_t split = 0;              // With either of these, the output's name holds "{}".
+  std::uint64_t split_size = 0;
 };
 
 struct Timing {
@@ -122,7 +132,8 @@ struct Stats {
   unsigned threads = 0;
   double seconds = 0;
   std::vector<Timing> phases{};
-  std::vector<Timing> kernels{};  // Transfers too.
+  std::vector<Timing> kernels{};        // Transfers too.
+  std::optional<std::uint64_t> seed{};  // Of a shuffle.
 };
 
 /// The file of positions that permute_files applies.
@@ -153,7 +164,7 @@ Stats permute_files(const std::vector<std::string>& inputs, const IndexFile& ind
 std::optional<Disorder> check_files(const std::vector<std::string>& inputs, const Options& options,
                                     Stats* stats = nullptr);
 
-/// Sorts in place. Stats::output_records tells how many records `unique`, `sums` or `limit` left.
+/// Sorts in place. Stats::output_records tells how many records are left, if the options drop some.
 /// A failure or cancellation leaves the records as they were.
 Stats sort(std::span<std::byte> records, const Options& options);
 
