@@ -65,11 +65,14 @@ std::vector<cl_device_id> usable_devices(cl_device_type type) {
 }
 
 /// An integrated GPU draws on the CPU's memory bandwidth, which is what bounds a sort.
+bool is_integrated(cl_device_id device) {
+  return property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
+}
+
 void keep_fast_gpus(std::vector<cl_device_id>& gpus, double least_speed) {
   const std::string name = device_name(gpus.front());
-  std::erase_if(gpus, [&](cl_device_id gpu) {
-    return property<cl_bool>(gpu, CL_DEVICE_HOST_UNIFIED_MEMORY) || relative_speed(gpu) < least_speed;
-  });
+  std::erase_if(gpus,
+                [&](cl_device_id gpu) { return is_integrated(gpu) || relative_speed(gpu) < least_speed; });
   if (!gpus.empty()) return;
   throw DeviceError(fmt::format("the OpenCL GPU {} is unlikely to beat the CPU; --device gpu takes it anyway",
                                 quote(name)));
@@ -78,7 +81,7 @@ void keep_fast_gpus(std::vector<cl_device_id>& gpus, double least_speed) {
 cl_device_id best_device(std::vector<cl_device_id> devices, unsigned turn) {
   const auto merit = [](cl_device_id device) {
     const Traits traits = device_traits(device);
-    return std::tuple(std::pair(!traits.is_cpu, !traits.shares_host_memory), relative_speed(device),
+    return std::tuple(std::pair(!traits.is_cpu, !is_integrated(device)), relative_speed(device),
                       traits.memory);
   };
   if (devices.empty()) return nullptr;
@@ -136,7 +139,7 @@ std::string device_name(cl_device_id device) {
 Traits device_traits(cl_device_id device) {
   Traits traits;
   traits.is_cpu = kind_of(device) == "cpu";
-  traits.shares_host_memory = traits.is_cpu || property<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY);
+  traits.shares_host_memory = traits.is_cpu || is_integrated(device);
   traits.memory = property<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE);
   traits.largest_buffer = property<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   traits.local_memory = property<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE);
