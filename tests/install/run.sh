@@ -23,7 +23,7 @@ check_installation() {
     "$prefix"/share/{fish/vendor_completions.d/vastsort.fish,doc/vastsort/docs/library.md}
   seq 1000000 1099999 >sorted
   for device in cpu opencl; do
-    tac sorted | "$prefix/bin/vastsort" -t u64be --device $device --stats=json 2>stats | cmp - sorted
+    tac sorted | "$prefix/bin/vastsort" -t u64be --from raw --device $device --stats=json 2>stats | cmp - sorted
   done
   grep -E '"device_records": ?100000\b' stats
 
