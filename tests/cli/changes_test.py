@@ -47,7 +47,9 @@ class Changes(Case):
     def test_a_rewritten_input_is_an_error_in_every_mode(self):
         for mode in ("", "--verify -S1M", "--dump", "--checksum", "--histogram"):
             for data in (self.SORTED, self.SORTED + bytes(8)):
-                outcome = self.meddled(f"{mode} in -o out", lambda path, d=data: path.write_bytes(d), "pread 5")
+                outcome = self.meddled(
+                    f"{mode} in -o out", lambda path, d=data: path.write_bytes(d), "pread 5"
+                )
                 self.assert_refused(outcome, "'in' was rewritten", context=mode)
                 self.assertEqual(self.folder.read("out"), OLD)
 

@@ -137,10 +137,15 @@ class SilentFaults(Case):
 
     def test_ties_that_change_places(self):
         records = np.stack([np.zeros_like(self.KEYS), self.KEYS], axis=1)
-        for given, words, size in ((records, "-w 16 -k 0:u64", 16), (np.tile([0.0, -0.0], 9000), "-t f64", 8)):
+        for given, words, size in (
+            (records, "-w 16 -k 0:u64", 16),
+            (np.tile([0.0, -0.0], 9000), "-t f64", 8),
+        ):
             self.folder.write("in", given.tobytes())
             shim = {"fault": f"swap-read 1 {size}"}
-            self.assert_refused(self.folder.run(f"{words} {self.DEVICE} in -o out", shim=shim), "wrong result")
+            self.assert_refused(
+                self.folder.run(f"{words} {self.DEVICE} in -o out", shim=shim), "wrong result"
+            )
 
     def test_a_histogram(self):
         words = f"-t u64 {self.DEVICE} --histogram=2000 in"

@@ -65,7 +65,16 @@ class Kinds(Case):
             self.assertEqual(self.folder.run("-t uint8 --from raw in").output, bytes(sorted(data)))
 
     def test_keys_that_spell_a_magic_number_are_sorted(self):
-        magics = (b"\x1f\x8b\x08\0", ZSTD[:4], LZ4[:4], b"BZh9", b"PK\3\4", b"PAR1", b"\xff" * 4, b"\xff\xfe\0\0")
+        magics = (
+            b"\x1f\x8b\x08\0",
+            ZSTD[:4],
+            LZ4[:4],
+            b"BZh9",
+            b"PK\3\4",
+            b"PAR1",
+            b"\xff" * 4,
+            b"\xff\xfe\0\0",
+        )
         samples = [np.full(99, 0.01, "f4").tobytes(), b"1\n2\n3\n4\n", b"ACGT" * 99, TEXT * 999 + bytes(4)]
         for magic in magics:
             samples += [magic + rest for rest in (b"", bytes(400), self.GIVEN[:4000])]

@@ -23,7 +23,9 @@ class Pipes(Case):
         self.folder.write("in", data)
         names = self.fifos(count)
         with open(self.folder.path / "in", "rb") as source:
-            tee = subprocess.Popen(["tee", *names], cwd=self.folder.path, stdin=source, stdout=subprocess.DEVNULL)
+            tee = subprocess.Popen(
+                ["tee", *names], cwd=self.folder.path, stdin=source, stdout=subprocess.DEVNULL
+            )
         try:
             return self.folder.run(f"{words} -m {' '.join(names)}")
         finally:
@@ -77,7 +79,9 @@ class Pipes(Case):
         if self.folder.run(f"{isolate} true", program="unshare").status != 0:
             self.skipTest("no PID namespaces here")
         for number in (signal.SIGTERM, signal.SIGINT):
-            job = self.folder.start(f"{isolate} {PROGRAM} -t u64 -o out", program="unshare", stdin=subprocess.PIPE)
+            job = self.folder.start(
+                f"{isolate} {PROGRAM} -t u64 -o out", program="unshare", stdin=subprocess.PIPE
+            )
             job.stdin.write(self.GIVEN)  # More than a pipe holds, so the program has started.
             job.stdin.flush()
             os.kill(int(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text()), number)
