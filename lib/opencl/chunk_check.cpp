@@ -16,6 +16,9 @@ namespace {
 
 constexpr std::uint64_t sequence_base = 0x9E3779B97F4A7C15;  // Five modulo eight, for the longest period.
 
+// A step is still in the core's cache from its hash when its order is checked.
+constexpr std::size_t records_per_step = 4096;
+
 /// Whether any float has the exponent of a zero or of a NaN. In 32-bit steps, which any CPU has vectors for.
 template <std::size_t size>
 bool has_extreme_exponent(KeyAtom atom, const std::byte* records, std::size_t count) {
@@ -73,13 +76,23 @@ void ChunkCheck::add_tied_floats(const std::byte* records, std::size_t count, Di
   }
 }
 
-ChunkCheck::Digest ChunkCheck::bare_digest(ConstBytes records) const {
-  Digest digest{.count = records.size() / size_};
+void ChunkCheck::add_bare(const std::byte* records, std::size_t count, Digest& digest) const {
+  digest.count += count;
   const bool floats = !order_.is_its_key();
-  for (std::size_t first = 0; first < digest.count; first += word_batch) {
-    const std::size_t count = std::min<std::size_t>(word_batch, digest.count - first);
-    digest.sum += hash_records(&records[first * size_], size_, count);
-    if (floats) add_tied_floats(&records[first * size_], count, digest);
+  for (std::size_t first = 0; first < count; first += word_batch) {
+    const std::size_t batch = std::min(word_batch, count - first);
+    digest.sum += hash_records(records + first * size_, size_, batch);
+    if (floats) add_tied_floats(records + first * size_, batch, digest);
+  }
+}
+
+ChunkCheck::Digest ChunkCheck::digest_of_rising(const std::byte* records, std::size_t count) const {
+  Digest digest;
+  for (std::size_t first = 0; first < count; first += records_per_step) {
+    const std::byte* start = records + first * size_;
+    add_bare(start, std::min(records_per_step, count - first), digest);
+    const std::size_t with_next = std::min(records_per_step + 1, count - first);
+    if (order_.first_disorder(start, with_next) < with_next) fail_for_order();
   }
   return digest;
 }
@@ -123,9 +136,12 @@ void ChunkCheck::require_rising(const std::byte* records, std::span<const std::u
 void ChunkCheck::add_sent(std::uint64_t first, ConstBytes records) {
   const std::size_t count = records.size() / size_;
   if (count == 0) return;
-  const auto position_of = [first](std::size_t i) { return first + i; };
-  const Digest digest =
-      indexed_ ? Digest{count, indexed_sum(records.data(), count, position_of)} : bare_digest(records);
+  Digest digest;
+  if (indexed_) {
+    digest = {count, indexed_sum(records.data(), count, [first](std::size_t i) { return first + i; })};
+  } else {
+    add_bare(records.data(), count, digest);
+  }
   const std::lock_guard lock(mutex_);
   sent_[first] = digest;
 }
@@ -158,8 +174,7 @@ void ChunkCheck::meet_neighbour(std::uint64_t boundary, bool is_left, const std:
 void ChunkCheck::add_received(std::uint64_t first, ConstBytes records, const Positions& positions) {
   const std::size_t count = records.size() / size_;
   if (count == 0) return;
-  Digest digest = indexed_ ? Digest{.count = count} : bare_digest(records);
-  if (!indexed_ && order_.first_disorder(records.data(), count) < count) fail_for_order();
+  Digest digest = indexed_ ? Digest{.count = count} : digest_of_rising(records.data(), count);
   std::uint32_t first_position = 0;
   std::uint32_t last_position = 0;
   std::span<const std::uint32_t> fetched;

@@ -55,7 +55,8 @@ class ChunkCheck {
   };
 
   static std::optional<Digest> joined(const Slices& slices);
-  Digest bare_digest(ConstBytes records) const;
+  void add_bare(const std::byte* records, std::size_t count, Digest& digest) const;
+  Digest digest_of_rising(const std::byte* records, std::size_t count) const;
   void add_tied_floats(const std::byte* records, std::size_t count, Digest& digest) const;
   std::uint64_t indexed_sum(const std::byte* records, std::size_t count, const auto& position_of) const;
   void require_rising(const std::byte* records, std::span<const std::uint32_t> positions) const;

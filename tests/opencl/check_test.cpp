@@ -86,6 +86,21 @@ TEST_CASE("other records do not pass, the first time or the second") {
   CHECK_THROWS_AS(is_accepted(partly, {4, 3, 2, 1}, {1, 2}), Error);
 }
 
+TEST_CASE("two neighbours that change places are noticed anywhere in a long slice") {
+  Numbers keys(9000);
+  std::iota(keys.begin(), keys.end(), 0);
+  const ConstBytes bytes = std::as_bytes(std::span(keys));
+  for (std::size_t at = 1; at < keys.size(); ++at) {
+    ChunkCheck check(order_by(Kind::unsigned_integer, 4), false);
+    check.add_sent(0, bytes);
+    check.begin_receiving(keys.size());
+    std::swap(keys[at - 1], keys[at]);
+    CAPTURE(at);
+    REQUIRE_THROWS_AS(check.add_received(0, bytes, {}), DeviceError);
+    std::swap(keys[at - 1], keys[at]);
+  }
+}
+
 TEST_CASE("wrong results in a buffer do not pass", "[races][buffers]") {
   const auto device = open_device({.device = "opencl"});
   std::vector<Buffer> buffers;
