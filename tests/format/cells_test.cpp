@@ -56,9 +56,7 @@ TEST_CASE("typed cells") {
   check_cells_rise("k:version", {"v1.9~rc", "v1.9", "v1.10"});
   check_cells_rise("k:num", {"(1,000)", "-$12.5", "$-3", "2-", ".5", "Rs.7", "12 kg", "45%", "1 234",
                              "1'235.5", "12,34,567", "USD 2,000,000", "1e9"});
-  check_cells_rise("k:num-comma", {"\xE2\x88\x92"
-                                   "3,5",
-                                   "9,5", "10,25 \xE2\x82\xAC", "12,-", "1.234", "1.234,5"});
+  check_cells_rise("k:num-comma", {"\u22123,5", "9,5", "10,25 \xE2\x82\xAC", "12,-", "1.234", "1.234,5"});
   check_cells_rise(
       "k:date", {"0001-01-01", "1969-12-31T23:59:59", "2024", "2024-W01-2", "2024-003", "20240104", "2024-02",
                  "2024-03-01T01:00:00+02:00", "2024-02-29 23:30Z", "2024-02-29T23:30:00.01",
@@ -93,6 +91,7 @@ TEST_CASE("the first rows settle how an untyped column is read") {
 
   check_table_refused("-k 'k:num' or -k 'k:num-comma'", {.keys = {"k"}}, column_of({"999", "1,234"}));
   check_table_refused("'3 GB' among numbers", {.keys = {"k"}}, column_of({"20 MB", "3 GB"}));
+  check_table_refused("fullwidth", {.keys = {"k"}}, column_of({"\uFF11\uFF10", "\uFF19"}));
   check_table_refused("among numbers", {.keys = {"k"}}, column_of({"1,5", "2.5"}));
   check_table_refused("k:date=%m/%d/%Y", {.keys = {"k"}}, column_of({"01/02/2024", "02/01/2024"}));
   check_table_refused("'01/31/2024' among dates", {.keys = {"k"}}, column_of({"31/01/2024", "01/31/2024"}));

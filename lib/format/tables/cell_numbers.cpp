@@ -85,15 +85,15 @@ bool take_minus(std::string_view& affix) {
 
 bool is_likely_currency(std::string_view text) {
   const auto is_capital = [](char byte) { return byte >= 'A' && byte <= 'Z'; };
-  const auto is_foreign = [](char byte) { return static_cast<unsigned char>(byte) >= 0x80; };
   if (text.size() > longest_likely_unit) return false;
-  return text.ends_with('$') || std::ranges::all_of(text, is_foreign) ||
+  return text.ends_with('$') || std::ranges::all_of(text, is_beyond_ascii) ||
          (text.size() == 3 && std::ranges::all_of(text, is_capital));
 }
 
 bool is_likely_unit(std::string_view text) {
   if (text.empty() || text == "%" || is_likely_currency(text)) return true;
-  return text.size() <= longest_likely_unit && is_cell_letter(text.back());
+  const bool starts_as_word = is_cell_letter(text.front()) || is_beyond_ascii(text.front());
+  return text.size() <= longest_likely_unit && starts_as_word && is_cell_letter(text.back());
 }
 
 }  // namespace

@@ -24,6 +24,12 @@ bool ends_with_unit(std::string_view cell, const WrittenNumber& number) {
          std::ranges::all_of(unit, is_cell_letter) && is_digit(cell[cell.size() - unit.size() - 1]);
 }
 
+// East Asian input methods type these. In UTF-8 they are EF BC and one of 90 to 99.
+bool starts_with_fullwidth_digit(std::string_view cell) {
+  take_start(cell, "-");
+  return take_start(cell, "\xEF\xBC") && cell >= "\x90" && cell < "\x9A";
+}
+
 // Saves trying every format on ids and prose.
 bool may_be_date(std::string_view cell) {
   constexpr std::size_t shortest = std::string_view("1/2/24").size();
@@ -40,10 +46,13 @@ class Survey {
       if (stands_for_no_value(cell.text())) continue;
       ++values_;
       if (has_digit(cell.text())) cells_.push_back(cell.text());
+      if (starts_with_fullwidth_digit(cell.text())) fullwidth_.push_back(cell.text());
     }
   }
 
   CellReading choose() {
+    if (is_most(fullwidth_.size()))
+      refuse(fullwidth_[0], "in fullwidth digits, which are not read as numbers", "text");
     if (!is_most(cells_.size())) return {};
     const std::size_t plain = std::ranges::count_if(cells_, is_plain_number);
     if (plain == cells_.size()) return {.type = plain == values_ ? CellType::plain_numbers : CellType::plain};
@@ -161,6 +170,7 @@ class Survey {
   std::string_view input_name_;
   std::size_t values_ = 0;
   std::vector<std::string_view> cells_;  // Those with a digit.
+  std::vector<std::string_view> fullwidth_;
   ByteBuilder scratch_;
 };
 

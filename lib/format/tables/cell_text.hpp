@@ -25,6 +25,10 @@ constexpr bool is_cell_letter(char byte) {
   return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
 }
 
+constexpr bool is_beyond_ascii(char byte) {
+  return static_cast<unsigned char>(byte) >= 0x80;
+}
+
 constexpr bool equal_but_for_case(std::string_view left, std::string_view right) {
   const auto lower = [](char byte) { return is_cell_letter(byte) ? byte | 0x20 : byte; };
   return std::ranges::equal(left, right, {}, lower, lower);
