@@ -91,7 +91,7 @@ TEST_CASE("the first rows settle how an untyped column is read") {
 
   check_table_refused("-k 'k:num' or -k 'k:num-comma'", {.keys = {"k"}}, column_of({"999", "1,234"}));
   check_table_refused("'3 GB' among numbers", {.keys = {"k"}}, column_of({"20 MB", "3 GB"}));
-  check_table_refused("fullwidth", {.keys = {"k"}}, column_of({"\uFF11\uFF10", "\uFF19"}));
+  check_table_refused("fullwidth", {.keys = {"k"}}, column_of({"\uFF11\uFF10", "9", "20"}));
   check_table_refused("among numbers", {.keys = {"k"}}, column_of({"1,5", "2.5"}));
   check_table_refused("k:date=%m/%d/%Y", {.keys = {"k"}}, column_of({"01/02/2024", "02/01/2024"}));
   check_table_refused("'01/31/2024' among dates", {.keys = {"k"}}, column_of({"31/01/2024", "01/31/2024"}));

@@ -51,10 +51,10 @@ class Survey {
   }
 
   CellReading choose() {
-    if (is_most(fullwidth_.size()))
+    const std::size_t plain = std::ranges::count_if(cells_, is_plain_number);
+    if (!fullwidth_.empty() && is_most(fullwidth_.size() + plain))
       refuse(fullwidth_[0], "in fullwidth digits, which are not read as numbers", "text");
     if (!is_most(cells_.size())) return {};
-    const std::size_t plain = std::ranges::count_if(cells_, is_plain_number);
     if (plain == cells_.size()) return {.type = plain == values_ ? CellType::plain_numbers : CellType::plain};
     if (std::optional<CellReading> reading = choose_for_dates()) return *reading;
     return choose_for_numbers(plain);
