@@ -4,6 +4,7 @@
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <utility>
 
 #include "io/buffer_pool.hpp"
 #include "io/io_threads.hpp"
@@ -50,9 +51,11 @@ class StagingSink : public Sink {
 
  private:
   struct Copy {
+    Copy(const std::byte* from, Staged to) : from(from), to(std::move(to)) {}
+
     const std::byte* from;
     Staged to;
-    std::mutex running{};
+    std::mutex running;
     bool is_done = false;  // Written under both locks.
   };
 
