@@ -81,7 +81,7 @@ TEST_CASE("layout errors name their cause") {
   refused("offset 12 runs past the end of the 16-byte", {.record_size = 16, .keys = {"12:u64"}});
   refused("past the end", {.record_size = 16, .keys = {"18446744073709551615:u16"}});
   refused("at most 64", {.record_size = 1, .keys = std::vector<std::string>(65, "0:uint8")});
-  refused("only integers", {.fields = "a:u32,b:f32", .sums = {"b"}});
+  refused("only integers and floats", {.fields = "a:u32,b:bytes4", .sums = {"b"}});
   refused("overlap a key", {.record_size = 8, .keys = {"0:u32"}, .sums = {"3:u32"}});
   refused("another summed field", {.fields = "a:u32,b:u32", .sums = {"b", "4:u32"}});
   refused("only part of the u64", {.fields = "a:u64", .sums = {"0:u32"}});
