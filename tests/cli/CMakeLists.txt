@@ -4,7 +4,7 @@ target_link_libraries(shim PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(shim PRIVATE -fno-sanitize=all)
 target_link_options(shim PRIVATE -fno-sanitize=all)
 
-foreach(name devices disks limits output sweep pipes kinds changes lines tables compressed)
+foreach(name devices disks limits output sweep pipes kinds changes lines tables compressed modes)
   add_test(NAME cli_${name} COMMAND ${VASTSORT_PYTHON} -B -m unittest ${name}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(cli_${name} PROPERTIES

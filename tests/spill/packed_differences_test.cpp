@@ -1,27 +1,15 @@
 #include "spill/packed_differences.hpp"
 
-#include <hwy/targets.h>
-
 #include <algorithm>
 #include <cstring>
 #include <random>
 #include <vector>
 
-#include "support/catch.hpp"
+#include "support/instruction_sets.hpp"
 
 namespace {
 
 using namespace vastsort;
-
-template <class Work>
-void for_each_instruction_set(const Work& work) {
-  for (const auto target : hwy::SupportedAndGeneratedTargets()) {
-    INFO(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    work();
-  }
-  hwy::SetSupportedTargetsForTest(0);
-}
 
 /// Returns the packed size. Nothing is aligned, and every buffer ends where a sanitizer sees an overrun.
 template <class T>
