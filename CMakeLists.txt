@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(vastsort VERSION 0.1.0 DESCRIPTION "Sort huge binary files on the GPU or the CPU" LANGUAGES C CXX)
+project(vastsort VERSION 0.2.0 DESCRIPTION "Sort huge files on the GPU or the CPU" LANGUAGES C CXX)
 
 option(VASTSORT_TOOL "Build the vastsort program" ${PROJECT_IS_TOP_LEVEL})
 option(VASTSORT_MPI "Build vastsort-mpi too, if MPI is found" ON)

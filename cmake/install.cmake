@@ -6,7 +6,8 @@ set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/vastsort)
 install(TARGETS vastsort EXPORT vastsort INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY lib/include/ TYPE INCLUDE)
 install(EXPORT vastsort NAMESPACE vastsort:: FILE vastsortConfig.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(vastsortConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+# Source that asks for an earlier release still builds. Binaries follow the SOVERSION.
+write_basic_package_version_file(vastsortConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/vastsortConfigVersion.cmake DESTINATION ${package_dir})
 
 if(VASTSORT_TOOL)
