@@ -19,7 +19,8 @@ def awkward_lines(count, seed):
     """Mostly short, with every length up to a few hundred among them."""
     draw = random.Random(seed)
     return [
-        bytes(draw.choices(b"ab 12\t\r\xff-", k=number % 300 if number % 7 == 0 else draw.randrange(12))) + b"\n"
+        bytes(draw.choices(b"ab 12\t\r\xff-", k=number % 300 if number % 7 == 0 else draw.randrange(12)))
+        + b"\n"
         for number in range(count)
     ]
 
@@ -35,7 +36,9 @@ def index_of(positions):
 
 def gnu_sort(words, given):
     environment = {**os.environ, "LC_ALL": "C"}
-    return subprocess.run(["sort", *words.split()], input=given, capture_output=True, env=environment, check=False)
+    return subprocess.run(
+        ["sort", *words.split()], input=given, capture_output=True, env=environment, check=False
+    )
 
 
 class Modes(Case):
@@ -101,6 +104,7 @@ class Check(Modes):
         self.assert_disorder(late, "standard input", text.count(b"\n") + 1)
         objects = b'{"a":{"b":9}}\n{"a":{"b":10}}\n{"a":{"b":1e1}}\n'
         self.assert_done(self.folder.run("-c -k a.b", objects))
+        self.assert_refused(self.folder.run("-c --from jsonl", objects), "need a key")
         self.assert_disorder(self.folder.run("-cu -k a.b", objects), "standard input", 3)
 
 
@@ -145,7 +149,12 @@ class Permute(Modes):
         draw = random.Random(3)
         permutation = draw.sample(range(len(self.LINES)), len(self.LINES))
         any_positions = draw.choices(range(100, 50_000), k=150_000)
-        for more in ("in", f"{SMALL} in", f"{SMALL} --backwards --compress-temp in", f"{SMALL} --limit 300 in"):
+        for more in (
+            "in",
+            f"{SMALL} in",
+            f"{SMALL} --backwards --compress-temp in",
+            f"{SMALL} --limit 300 in",
+        ):
             self.assert_picked(f"--permute index {more}", permutation, self.LINES)
             self.assert_picked(f"--gather index {more}", any_positions, self.LINES)
         self.assert_picked(f"--permute index {SMALL}", permutation, self.LINES, gzip.compress(self.GIVEN, 1))
@@ -163,7 +172,9 @@ class Permute(Modes):
         rows = table_rows(300)
         positions = random.Random(4).sample(range(300), 300)
         for words, header in (("--from csv", b"id,name\r\n"), ("-k name", b"title\r\nid,name\r\n")):
-            self.assert_picked(f"--permute index {words}", positions, rows, header + b"".join(rows)[:-2], header)
+            self.assert_picked(
+                f"--permute index {words}", positions, rows, header + b"".join(rows)[:-2], header
+            )
         self.folder.write("first", b"#h\na\nb")
         self.folder.write("second", b"#h\nc")
         rows = [b"a\n", b"b\n", b"c\n"]
@@ -217,8 +228,12 @@ class Binary(Modes):
         self.folder.write("in.gz", gzip.compress(keys.tobytes(), 1))
         self.folder.write("index.gz", gzip.compress(index_of(positions), 1))
         for mode in ("-c", "--dump", "--histogram"):
-            self.assert_same(self.output_of(f"-t u64 {mode} in.gz"), self.output_of(f"-t u64 {mode} in"), mode)
-        self.assertEqual(len({line.split()[0] for line in self.output_of("-t u64 --checksum in in.gz").splitlines()}), 1)
+            self.assert_same(
+                self.output_of(f"-t u64 {mode} in.gz"), self.output_of(f"-t u64 {mode} in"), mode
+            )
+        self.assertEqual(
+            len({line.split()[0] for line in self.output_of("-t u64 --checksum in in.gz").splitlines()}), 1
+        )
         for resources in ("", SMALL):
             permuted = self.output_of(f"-t u64 --permute index.gz {resources} in.gz")
             self.assert_same(permuted, keys[positions].tobytes(), resources)
@@ -226,7 +241,12 @@ class Binary(Modes):
     def test_outputs_are_compressed(self):
         self.folder.write("keys", self.KEYS.tobytes())
         self.folder.write("index", index_of(range(50_000, 0, -1)))
-        for words in ("--dump -t u64 keys", "--generate 99999 -t u64", "--gather index -t u64 keys", "--gather index in"):
+        for words in (
+            "--dump -t u64 keys",
+            "--generate 99999 -t u64",
+            "--gather index -t u64 keys",
+            "--gather index in",
+        ):
             plain = self.output_of(words)
             self.output_of(f"{words} -o out.gz")
             self.assert_same(gzip.decompress(self.folder.read("out.gz")), plain, words)

@@ -143,7 +143,6 @@ TEST_CASE("options that tables cannot take") {
   refused("--header-lines", {.header_lines = 1});
   refused("--comment", {.comment = "#"});
   refused("cannot separate", {.field_separator = '"'});
-  refused("need a key", {.from = Format::jsonl});
   refused("has no name", {.keys = {":num"}});
   refused("strptime", {.keys = {"k:date="}});
 }

@@ -23,8 +23,6 @@ void check_table_options(const Options& options) {
   const char separator = options.field_separator.value_or(',');
   if (separator == '"' || separator == '\n' || separator == '\r')
     fail("-t: {} cannot separate the cells of CSV", quote({&separator, 1}));
-  if (options.from == Format::jsonl && options.keys.empty())
-    fail("JSON Lines need a key; name a member with -k NAME");
   parse_table_keys(options);
 }
 
