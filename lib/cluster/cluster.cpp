@@ -87,7 +87,7 @@ void require_thread_support() {
 }
 
 /// A round that is half done cannot be left, so running out of memory in one aborts the job.
-std::vector<Message> Cluster::round(const std::vector<Message>& to_each, bool stops,
+std::vector<Message> Cluster::round(const Views& to_each, bool stops,
                                     const Chore& chore) noexcept {
   std::vector<MPI_Request> sends;
   for (std::size_t step = 0; step < ranks_; ++step) {
@@ -112,25 +112,38 @@ std::vector<Message> Cluster::round(const std::vector<Message>& to_each, bool st
   }
 }
 
-std::vector<Message> Cluster::all_to_all(const std::vector<Message>& to_each) {
-  std::vector<Message> received = round(to_each, false, {});
+std::vector<Message> Cluster::round_or_throw(const Views& to_each, const Chore& chore) {
+  std::vector<Message> received = round(to_each, false, chore);
   if (stopped_) throw Cancelled();
   return received;
 }
 
+std::vector<Message> Cluster::all_to_all(const std::vector<Message>& to_each) {
+  return round_or_throw({to_each.begin(), to_each.end()});
+}
+
 std::vector<Message> Cluster::gather_on_leader(const Message& own) {
-  std::vector<Message> to_each(ranks_);
+  Views to_each(ranks_);
   to_each[0] = own;
-  return all_to_all(to_each);
+  return round_or_throw(to_each);
+}
+
+std::vector<Message> Cluster::to_all(std::string_view message) {
+  return round_or_throw(Views(ranks_, message));
 }
 
 Message Cluster::from_leader(const Message& message) {
-  return all_to_all(std::vector(ranks_, leads() ? message : Message()))[0];
+  return to_all(leads() ? message : std::string_view())[0];
 }
 
 void Cluster::barrier(const Chore& chore) {
-  round(std::vector<Message>(ranks_), false, chore);
-  if (stopped_) throw Cancelled();
+  round_or_throw(Views(ranks_), chore);
+}
+
+Cluster::Sums Cluster::add_up(std::uint64_t own) {
+  const std::vector<std::uint64_t> all = all_gather(own);
+  const std::span lower = std::span(all).first(rank_);
+  return {std::reduce(lower.begin(), lower.end()), std::reduce(all.begin(), all.end())};
 }
 
 void Cluster::heed_stop() {
@@ -144,15 +157,16 @@ void Cluster::heed_stop() {
 }
 
 void Cluster::stop(const Chore& chore) {
-  if (!stopped_) round(std::vector<Message>(ranks_), true, chore);
+  if (!stopped_) round(Views(ranks_), true, chore);
 }
 
 std::string Cluster::conclude(const std::string& failure) {
   stop();
-  std::vector<Message> to_each(ranks_);
+  Views to_each(ranks_);
   to_each[0] = failure;
   const std::vector<Message> failures = round(to_each, false, {});
-  to_each[0] = host_name();
+  const std::string host = host_name();
+  to_each[0] = host;
   const std::vector<Message> hosts = round(to_each, false, {});
 
   const auto first = std::ranges::find_if_not(failures, &Message::empty);

@@ -61,6 +61,7 @@ class Cluster {
   // Each of these is one round. Messages are in the order of the ranks, this one included.
   std::vector<Message> all_to_all(const std::vector<Message>& to_each);
   std::vector<Message> gather_on_leader(const Message& own);
+  std::vector<Message> to_all(std::string_view message);
   Message from_leader(const Message& message);
   void barrier(const Chore& chore = {});
 
@@ -69,9 +70,16 @@ class Cluster {
     Message message;
     pack(message, own);
     Message all;
-    for (const Message& one : all_to_all(std::vector(ranks_, message))) all += one;
+    for (const Message& one : to_all(message)) all += one;
     return unpack<Value>(all);
   }
+
+  /// One round. The sums wrap.
+  struct Sums {
+    std::uint64_t of_lower_ranks;
+    std::uint64_t of_all;
+  };
+  Sums add_up(std::uint64_t own);
 
   /// Throws Cancelled if another rank has failed. Cheap enough for every step of progress.
   void heed_stop();
@@ -87,7 +95,10 @@ class Cluster {
   std::mutex& mpi_mutex() { return mpi_mutex_; }
 
  private:
-  std::vector<Message> round(const std::vector<Message>& to_each, bool stops, const Chore& chore) noexcept;
+  using Views = std::vector<std::string_view>;
+
+  std::vector<Message> round_or_throw(const Views& to_each, const Chore& chore = {});
+  std::vector<Message> round(const Views& to_each, bool stops, const Chore& chore) noexcept;
 
   std::size_t rank_ = 0;
   std::size_t ranks_ = 1;

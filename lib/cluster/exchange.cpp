@@ -12,27 +12,70 @@
 #include <thread>
 #include <utility>
 
+#include "record/record_copy.hpp"
+
 namespace vastsort::mpi {
 namespace {
 
-enum ExchangeTag { question, answer };
+// An answer is the piece's offsets, if it has any, and then its bytes.
+enum ExchangeTag { question, piece_offsets, piece_bytes };
+
+// With one, a piece could not travel while another is used. More than the most gain nothing.
+constexpr std::uint64_t least_pieces_in_transit = 2;
+constexpr std::uint64_t most_pieces_in_transit = 64;
+
+/// Holds any piece of up to this weight, with its offsets and the slack after it.
+std::size_t room_for_piece(std::size_t weight) {
+  return round_up(weight + 2 * slack_bytes, cache_line);
+}
+
+ConstBytes offsets_of(const Records& piece) {
+  return std::as_bytes(std::span(piece.offsets(), piece.offsets() != nullptr ? piece.count() + 1 : 0));
+}
+
+std::uint64_t traffic_of(const Records& piece) {
+  return offsets_of(piece).size() + piece.bytes().size();
+}
+
+class OwnSegment final : public SortedSequence {
+ public:
+  OwnSegment(const Runs& own, const Segment& segment) : run_(*own[segment.run]), segment_(segment) {}
+
+  SourceSize size() const override { return segment_.size(); }
+  std::size_t heaviest_claim() const override { return segment_.piece_weight; }
+
+  std::unique_ptr<Source> open(Reading reading, std::uint64_t ahead_bytes) override {
+    return run_.open_range(segment_.first, segment_.count, reading, ahead_bytes);
+  }
+
+ private:
+  Run& run_;
+  Segment segment_;
+};
 
 class Exchange {
  public:
   Exchange(Cluster& cluster, const ExchangeRequest& request)
-      : cluster_(cluster), request_(request), peers_(cluster.ranks()) {
-    open_segments();
-    divide_memory();
+      : cluster_(cluster),
+        request_(request),
+        unit_bytes_(request.stride != 0 ? 1 : sizeof(std::uint32_t)),
+        peers_(cluster.ranks()) {
+    const std::uint64_t ahead_bytes = request.reads_ahead ? request.memory / 4 : 0;
+    open_outflows(order_segments(), ahead_bytes);
+    divide_memory(request.memory / 4, request.memory / 4 * 3 - ahead_bytes);
+    reservation_ = request.budget.reserve(memory_.size() + ahead_bytes);
   }
 
-  Traffic run(const std::function<void(std::vector<MergeInput>)>& merge) {
+  Traffic run(const MergeSegments& merge) {
     // From here on the others count on our answers, so nothing may throw until they have all finished.
     cluster_.barrier();
     MPI_Comm_dup(MPI_COMM_WORLD, &channel_);
+    MPI_Type_contiguous(static_cast<int>(unit_bytes_), MPI_BYTE, &unit_);
+    MPI_Type_commit(&unit_);
     std::exception_ptr failure;
     try {
       const std::jthread courier([this](const std::stop_token& stop) { work_until(stop); });
-      merge(std::move(inputs_));
+      merge(std::move(segments_));
     } catch (...) {
       failure = std::current_exception();
     }
@@ -45,19 +88,32 @@ class Exchange {
       if (!failure) failure = std::current_exception();
     }
     finish([&] { return transfers_.empty(); });
+    MPI_Type_free(&unit_);
     MPI_Comm_free(&channel_);
     if (read_failure_ || failure) std::rethrow_exception(read_failure_ ? read_failure_ : failure);
     return traffic_;
   }
 
  private:
-  using Sequel = std::function<void(const MPI_Status&)>;
+  using Sequel = std::function<void()>;
   struct Inflow;
 
   struct Slot {
     Inflow* inflow;
     Bytes room;
-    std::optional<ConstBytes> piece{};  // What is left of it, once it has arrived.
+    std::optional<Records> piece{};  // Once it has arrived.
+
+    // The courier's. The two parts of a piece lie one after the other in the room.
+    std::span<std::uint32_t> offsets{};
+    Bytes bytes{};
+    unsigned parts_due = 0;
+  };
+
+  /// A piece on its way out. It is sent from wherever its claim has it.
+  struct Parcel {
+    RecordBuffer buffer;
+    Claim claim{};
+    unsigned parts_unsent = 0;
   };
 
   /// Another rank's segment. Its slots are used in a ring.
@@ -77,79 +133,103 @@ class Exchange {
     std::uint64_t number = 0;
   };
 
-  class RemoteSource : public Source {
+  class RemoteSource final : public Source {
    public:
     RemoteSource(Exchange& exchange, Inflow& inflow)
         : exchange_(exchange), inflow_(inflow), left_(inflow.segment.count) {}
 
-    std::size_t record_size() const override { return exchange_.request_.group_size; }
-    std::optional<std::uint64_t> records() const override { return inflow_.segment.count; }
+    SourceSize size() const override { return inflow_.segment.size(); }
+    std::size_t least_capacity() const override { return room_for_piece(inflow_.segment.piece_weight); }
     bool at_end() override { return left_ == 0; }
 
     /// Copies at once, so that no slot is held by a claim while the next one waits.
-    Claim claim(Bytes buffer) override {
+    Claim claim(RecordBuffer& buffer) override {
       if (at_end()) return {};
-      Slot& slot = inflow_.slots[next_ % inflow_.slots.size()];
-      ConstBytes& piece = exchange_.await(slot);
-      if (piece.empty()) throw Cancelled();  // Its rank has failed, and will say why.
-      const std::size_t count = std::min(buffer.size(), piece.size()) / record_size();
-      std::memcpy(buffer.data(), piece.data(), count * record_size());
-      piece = piece.subspan(count * record_size());
-      left_ -= count;
-      if (piece.empty() && !at_end()) {
-        exchange_.refill(slot);
-        ++next_;
+      std::size_t weight = 0;
+      for (Records piece = exchange_.await(slot()); !piece.empty(); piece = exchange_.arrived_in(slot())) {
+        if (weight > 0 && weight + piece.weight() + slack_bytes > buffer.capacity()) break;
+        buffer.append(piece);
+        weight += piece.weight();
+        left_ -= piece.count();
+        if (at_end()) break;
+        exchange_.refill(slot());
+        ++pieces_taken_;
       }
-      return {count};
+      if (weight == 0) throw Cancelled();  // Its rank has failed, and will say why.
+      return {[&buffer] { return buffer.records(); }, weight};
+    }
+
+   private:
+    Slot& slot() const { return inflow_.slots[pieces_taken_ % inflow_.slots.size()]; }
+
+    Exchange& exchange_;
+    Inflow& inflow_;
+    std::uint64_t left_;
+    std::uint64_t pieces_taken_ = 0;
+  };
+
+  class RemoteSegment final : public SortedSequence {
+   public:
+    RemoteSegment(Exchange& exchange, Inflow& inflow) : exchange_(exchange), inflow_(inflow) {}
+
+    SourceSize size() const override { return inflow_.segment.size(); }
+    std::size_t heaviest_claim() const override { return inflow_.segment.piece_weight; }
+
+    std::unique_ptr<Source> open([[maybe_unused]] Reading reading, std::uint64_t /*ahead_bytes*/) override {
+      assert(reading == Reading::consume);
+      return std::make_unique<RemoteSource>(exchange_, inflow_);
     }
 
    private:
     Exchange& exchange_;
     Inflow& inflow_;
-    std::uint64_t left_;
-    std::uint64_t next_ = 0;
   };
 
-  std::unique_ptr<Source> open_own(const Segment& segment) const {
-    return request_.own[segment.sequence].open(segment.first, segment.count, Run::Reading::consume);
-  }
-
-  void open_segments() {
+  /// Tells each rank which of its segments we want. Returns which of ours each wants.
+  std::vector<Message> order_segments() {
     std::vector<Message> orders(cluster_.ranks());
     for (const Segment& segment : request_.wanted) {
       if (segment.rank == cluster_.rank()) {
-        inputs_.push_back({open_own(segment)});
+        segments_.push_back(std::make_unique<OwnSegment>(request_.own, segment));
         continue;
       }
       inflows_.push_back({segment, orders[segment.rank].size() / sizeof(Segment)});
-      inputs_.push_back({std::make_unique<RemoteSource>(*this, inflows_.back())});
+      segments_.push_back(std::make_unique<RemoteSegment>(*this, inflows_.back()));
       pack(orders[segment.rank], segment);
     }
-    orders = cluster_.all_to_all(orders);
+    return cluster_.all_to_all(orders);
+  }
+
+  void open_outflows(const std::vector<Message>& orders, std::uint64_t ahead_bytes) {
+    std::size_t outflows = 0;
+    for (const Message& order : orders) outflows += order.size() / sizeof(Segment);
     for (std::size_t rank = 0; rank < peers_.size(); ++rank) {
-      for (const Segment& one : unpack<Segment>(orders[rank])) peers_[rank].outflows.push_back(open_own(one));
+      for (const Segment& segment : unpack<Segment>(orders[rank])) {
+        peers_[rank].outflows.push_back(
+            OwnSegment(request_.own, segment).open(Reading::consume, ahead_bytes / outflows));
+        parcel_room_ = std::max(parcel_room_, room_for_piece(segment.piece_weight));
+      }
     }
   }
 
-  void divide_memory() {
-    constexpr std::uint64_t most_sends = 64;
-    const std::size_t send_size = request_.piece_sizes[cluster_.rank()];
-    const std::size_t sends = std::clamp<std::uint64_t>(request_.memory / 4 / send_size, 2, most_sends);
-    const auto slot_size = [&](const Inflow& inflow) {
-      const Segment& segment = inflow.segment;
-      return std::min<std::uint64_t>(request_.piece_sizes[segment.rank], segment.count * request_.group_size);
+  void divide_memory(std::uint64_t for_parcels, std::uint64_t for_slots) {
+    const auto how_many = [](std::uint64_t memory, std::uint64_t each) {
+      return each == 0 ? 0 : std::clamp(memory / each, least_pieces_in_transit, most_pieces_in_transit);
     };
     std::size_t layer = 0;
-    for (const Inflow& inflow : inflows_) layer += slot_size(inflow);
-    const std::size_t depth =
-        std::clamp<std::uint64_t>(request_.memory / 4 * 3 / std::max<std::size_t>(layer, 1), 2, most_sends);
+    for (const Inflow& inflow : inflows_) layer += room_for_piece(inflow.segment.piece_weight);
+    const std::size_t parcels = how_many(for_parcels, parcel_room_);
+    const std::size_t depth = how_many(for_slots, layer);
 
-    memory_ = Buffer(sends * send_size + depth * layer);
+    memory_ = Buffer(parcels * parcel_room_ + depth * layer);
     Bytes free = memory_.bytes();
     const auto take = [&](std::size_t size) { return std::exchange(free, free.subspan(size)).first(size); };
-    for (std::size_t i = 0; i < sends; ++i) send_buffers_.push_back(take(send_size));
+    for (std::size_t i = 0; i < parcels; ++i) {
+      idle_parcels_.push_back(&parcels_.emplace_back(Parcel{RecordBuffer(take(parcel_room_))}));
+    }
     for (Inflow& inflow : inflows_) {
-      for (std::size_t i = 0; i < depth; ++i) inflow.slots.push_back({&inflow, take(slot_size(inflow))});
+      const std::size_t room = room_for_piece(inflow.segment.piece_weight);
+      for (std::size_t i = 0; i < depth; ++i) inflow.slots.push_back({&inflow, take(room)});
     }
     // The merge needs the first piece of every segment before the second of any.
     for (std::size_t i = 0; i < depth; ++i) {
@@ -157,7 +237,7 @@ class Exchange {
     }
   }
 
-  ConstBytes& await(Slot& slot) {
+  Records await(Slot& slot) {
     std::unique_lock lock(mutex_);
     if (!slot.piece) {
       // The merge's core is idle now, so the courier may as well poll.
@@ -167,6 +247,11 @@ class Exchange {
       --waiting_;
     }
     return slot.piece.value();
+  }
+
+  Records arrived_in(Slot& slot) {
+    const std::lock_guard lock(mutex_);
+    return slot.piece.value_or(Records());
   }
 
   void refill(Slot& slot) {
@@ -197,7 +282,7 @@ class Exchange {
     return answer_one() || worked;
   }
 
-  MPI_Request* start_transfer(Sequel then = [](const MPI_Status&) {}) {
+  MPI_Request* start_transfer(Sequel then = [] {}) {
     sequels_.push_back(std::move(then));
     return &transfers_.emplace_back();
   }
@@ -227,30 +312,55 @@ class Exchange {
       MPI_Recv(&questions_.back().number, 1, MPI_UINT64_T, rank, question, channel_, MPI_STATUS_IGNORE);
       return true;
     }
-    Slot* slot = peers_[rank].due.front();
-    peers_[rank].due.pop_front();
-    const auto deliver = [this, slot](const MPI_Status& received) {
-      int bytes = 0;
-      MPI_Get_count(&received, MPI_BYTE, &bytes);
-      traffic_.received_bytes += bytes;
-      --unanswered_;
-      const std::lock_guard lock(mutex_);
-      slot->piece = slot->room.first(bytes);
-      arrived_.notify_all();
-    };
-    MPI_Irecv(slot->room.data(), static_cast<int>(slot->room.size()), MPI_BYTE, rank, answer, channel_,
-              start_transfer(deliver));
+    receive_part(status);
     return true;
+  }
+
+  void receive_part(const MPI_Status& status) {
+    std::deque<Slot*>& due = peers_[status.MPI_SOURCE].due;
+    Slot& slot = *due.front();
+    int units = 0;
+    MPI_Get_count(&status, unit_, &units);
+    const Bytes place = slot.room.subspan(slot.offsets.size_bytes(), units * unit_bytes_);
+    assert(slot.offsets.size_bytes() + place.size() + slack_bytes <= slot.room.size());
+    if (status.MPI_TAG == piece_offsets) {
+      slot.offsets = {reinterpret_cast<std::uint32_t*>(place.data()), place.size() / sizeof(std::uint32_t)};
+      slot.parts_due = 2;
+    } else {
+      slot.bytes = place;
+      if (slot.offsets.empty()) slot.parts_due = 1;
+      due.pop_front();
+    }
+    const auto note_arrival = [this, &slot] {
+      if (--slot.parts_due == 0) deliver(slot);
+    };
+    MPI_Irecv(place.data(), units, unit_, status.MPI_SOURCE, status.MPI_TAG, channel_,
+              start_transfer(note_arrival));
+  }
+
+  void deliver(Slot& slot) {
+    Records piece;
+    if (const std::span offsets = std::exchange(slot.offsets, {}); !offsets.empty()) {
+      const std::uint32_t start = offsets[0];
+      for (std::uint32_t& offset : offsets) offset -= start;
+      piece = {slot.bytes.data(), offsets.data(), offsets.size() - 1};
+    } else if (!slot.bytes.empty()) {
+      piece = {slot.bytes, request_.stride};
+    }
+    traffic_.received_bytes += traffic_of(piece);
+    --unanswered_;
+    const std::lock_guard lock(mutex_);
+    slot.piece = piece;
+    arrived_.notify_all();
   }
 
   bool settle_transfers() {
     std::vector<int> indexes(transfers_.size());
-    std::vector<MPI_Status> statuses(transfers_.size());
     int done = 0;
     if (!transfers_.empty())
       MPI_Testsome(static_cast<int>(indexes.size()), transfers_.data(), &done, indexes.data(),
-                   statuses.data());
-    for (int i = 0; i < done; ++i) sequels_[indexes[i]](statuses[i]);
+                   MPI_STATUSES_IGNORE);
+    for (int i = 0; i < done; ++i) sequels_[indexes[i]]();
     std::size_t kept = 0;
     for (std::size_t i = 0; i < transfers_.size(); ++i) {
       if (transfers_[i] == MPI_REQUEST_NULL) continue;
@@ -263,37 +373,53 @@ class Exchange {
   }
 
   bool answer_one() {
-    if (questions_.empty() || send_buffers_.empty()) return false;
+    if (questions_.empty() || idle_parcels_.empty()) return false;
     const Question asked = questions_.front();
-    const Bytes buffer = send_buffers_.back();
+    Parcel& parcel = *idle_parcels_.back();
     questions_.pop_front();
-    send_buffers_.pop_back();
-    const std::size_t bytes = read_piece(*peers_[asked.rank].outflows[asked.number], buffer);
-    traffic_.sent_bytes += bytes;
+    idle_parcels_.pop_back();
+    const Records piece = read_piece(*peers_[asked.rank].outflows[asked.number], parcel);
+    traffic_.sent_bytes += traffic_of(piece);
     const std::lock_guard lock(cluster_.mpi_mutex());
-    MPI_Isend(buffer.data(), static_cast<int>(bytes), MPI_BYTE, asked.rank, answer, channel_,
-              start_transfer([this, buffer](const MPI_Status&) { send_buffers_.push_back(buffer); }));
+    if (piece.offsets() != nullptr) send_part(parcel, offsets_of(piece), asked.rank, piece_offsets);
+    send_part(parcel, piece.bytes(), asked.rank, piece_bytes);
     return true;
   }
 
+  void send_part(Parcel& parcel, ConstBytes part, int rank, ExchangeTag tag) {
+    ++parcel.parts_unsent;
+    const auto note_departure = [this, &parcel] {
+      if (--parcel.parts_unsent > 0) return;
+      parcel.claim = {};
+      parcel.buffer.release();
+      idle_parcels_.push_back(&parcel);
+    };
+    MPI_Isend(part.data(), static_cast<int>(divide_up(part.size(), unit_bytes_)), unit_, rank, tag, channel_,
+              start_transfer(note_departure));
+  }
+
   /// After a failure, every answer is empty.
-  std::size_t read_piece(Source& source, Bytes buffer) {
-    if (read_failure_ || source.at_end()) return 0;
+  Records read_piece(Source& source, Parcel& parcel) {
+    if (read_failure_ || source.at_end()) return {};
     try {
-      const Claim claim = source.claim(buffer);
-      claim.fill();
-      return claim.records * request_.group_size;
+      parcel.claim = source.claim(parcel.buffer);
+      return parcel.claim.complete();
     } catch (...) {
       read_failure_ = std::current_exception();
-      return 0;
+      return {};
     }
   }
 
   Cluster& cluster_;
   const ExchangeRequest& request_;
+
+  // MPI counts in int, and one record with offsets may take 4 GiB. Those go in words, with some of their slack.
+  const std::size_t unit_bytes_;
+
+  Reservation reservation_;
   Buffer memory_;
   std::deque<Inflow> inflows_;
-  std::vector<MergeInput> inputs_;
+  Segments segments_;
 
   // Shared with the merge, as are the slots' pieces.
   std::mutex mutex_;
@@ -304,10 +430,13 @@ class Exchange {
 
   // The courier's.
   MPI_Comm channel_ = MPI_COMM_NULL;
+  MPI_Datatype unit_ = MPI_DATATYPE_NULL;
   std::vector<Peer> peers_;
   std::size_t unanswered_ = 0;
   std::deque<Question> questions_;
-  std::vector<Bytes> send_buffers_;
+  std::size_t parcel_room_ = 0;
+  std::deque<Parcel> parcels_;
+  std::vector<Parcel*> idle_parcels_;
   std::vector<MPI_Request> transfers_;
   std::vector<Sequel> sequels_;  // One for each transfer.
   std::exception_ptr read_failure_;
@@ -317,7 +446,7 @@ class Exchange {
 }  // namespace
 
 Traffic exchange(Cluster& cluster, const ExchangeRequest& request,
-                 const std::function<void(std::vector<MergeInput>)>& merge) {
+                 const MergeSegments& merge) {
   return Exchange(cluster, request).run(merge);
 }
 

@@ -2,17 +2,17 @@
 #pragma once
 
 #include "cluster/cluster.hpp"
-#include "cluster/sequence.hpp"
-#include "merge/merger.hpp"
+#include "cluster/segment.hpp"
 
 namespace vastsort::mpi {
 
 struct ExchangeRequest {
-  std::span<const Sequence> own;    // Consumed.
+  const Runs& own;                  // Consumed.
   std::span<const Segment> wanted;  // None is empty.
-  std::size_t group_size = 0;
-  std::vector<std::size_t> piece_sizes;  // In bytes, for each rank: a frame of its runs.
-  std::uint64_t memory = 0;              // For pieces on their way. Each segment gets two at least.
+  std::size_t stride;               // As Records::stride().
+  MemoryBudget& budget;
+  std::uint64_t memory;  // What it may take for pieces on their way. Each segment gets two at least.
+  bool reads_ahead;      // For runs that are not in the page cache.
 };
 
 struct Traffic {
@@ -20,9 +20,11 @@ struct Traffic {
   std::uint64_t received_bytes = 0;
 };
 
-/// Calls `merge` with a source for each wanted segment, and serves the other ranks until all have finished.
-/// `merge` need not read to the end, and must not start a round.
-Traffic exchange(Cluster& cluster, const ExchangeRequest& request,
-                 const std::function<void(std::vector<MergeInput>)>& merge);
+using Segments = std::vector<std::unique_ptr<SortedSequence>>;
+using MergeSegments = std::function<void(Segments)>;
+
+/// Calls `merge` with the wanted segments, and serves the other ranks until all have finished. `merge` may
+/// consume each segment once. It need not read to the end, and must not start a round.
+Traffic exchange(Cluster& cluster, const ExchangeRequest& request, const MergeSegments& merge);
 
 }  // namespace vastsort::mpi

@@ -1,58 +1,45 @@
 #include "cluster/seams.hpp"
 
-#include <algorithm>
-
 #include "runtime/message.hpp"
 
 namespace vastsort::mpi {
 
-class Seams::Watched : public Source {
+class Seams::Watched final : public SortedSequence {
  public:
-  Watched(std::unique_ptr<Source> inner, Seams& seams) : inner_(std::move(inner)), seams_(seams) {}
+  Watched(std::unique_ptr<SortedSequence> inner, Seams& seams) : inner_(std::move(inner)), seams_(seams) {}
 
-  std::size_t record_size() const override { return inner_->record_size(); }
-  std::optional<std::uint64_t> records() const override { return inner_->records(); }
-  std::size_t granule() const override { return inner_->granule(); }
-  bool at_end() override { return inner_->at_end(); }
+  SourceSize size() const override { return inner_->size(); }
+  std::size_t heaviest_claim() const override { return inner_->heaviest_claim(); }
 
-  Claim claim(Bytes buffer) override {
-    Claim inner = inner_->claim(buffer);
-    return {inner.records, [=, this] {
-              inner.fill();
-              if (inner.records > 0) seams_.note(buffer.first(inner.records * record_size()));
-            }};
+  std::unique_ptr<Source> open(Reading reading, std::uint64_t ahead_bytes) override {
+    return watched(inner_->open(reading, ahead_bytes), [this](const Records& groups) { seams_.note(groups); });
   }
 
  private:
-  std::unique_ptr<Source> inner_;
+  std::unique_ptr<SortedSequence> inner_;
   Seams& seams_;
 };
 
-std::unique_ptr<Source> Seams::watch(std::unique_ptr<Source> groups) {
+std::unique_ptr<SortedSequence> Seams::watch(std::unique_ptr<SortedSequence> groups) {
   return std::make_unique<Watched>(std::move(groups), *this);
 }
 
-int Seams::compare(const Message& kept, const void* group) const {
-  return shape_.group_order->compare(reinterpret_cast<const std::byte*>(kept.data()),
-                                     static_cast<const std::byte*>(group));
+int Seams::compare(const Message& kept, ConstBytes group) const {
+  return forms_.group_order->compare(bytes_of(kept), group);
 }
 
-void Seams::note(ConstBytes groups) {
-  const std::size_t size = shape_.group_size();
-  const auto* first = reinterpret_cast<const char*>(groups.data());
-  const char* last = first + groups.size() - size;
+void Seams::note(const Records& groups) {
   const std::lock_guard lock(mutex_);
-  if (lowest_.empty() || compare(lowest_, first) > 0) lowest_.assign(first, size);
-  if (highest_.empty() || compare(highest_, last) < 0) highest_.assign(last, size);
+  if (lowest_.empty() || compare(lowest_, groups.front()) > 0) lowest_ = text_of(groups.front());
+  if (highest_.empty() || compare(highest_, groups.back()) < 0) highest_ = text_of(groups.back());
 }
 
 void Seams::check(Cluster& cluster) const {
-  // To all higher ranks, since the next may have nothing.
-  std::vector<Message> to_each(cluster.rank() + 1);
-  to_each.resize(cluster.ranks(), highest_);
-  for (const Message& before : cluster.all_to_all(to_each)) {
+  // Against all lower ranks, since the one before may have nothing.
+  const std::vector<Message> highest = cluster.to_all(highest_);
+  for (const Message& before : std::span(highest).first(cluster.rank())) {
     if (before.empty() || lowest_.empty()) continue;
-    if (compare(before, lowest_.data()) >= (shape_.grouped ? 0 : 1)) fail_for_overlap();
+    if (compare(before, bytes_of(lowest_)) >= (forms_.grouped ? 0 : 1)) fail_for_overlap();
   }
 }
 

@@ -4,28 +4,28 @@
 #include <memory>
 
 #include "cluster/cluster.hpp"
-#include "io/sink.hpp"
-#include "plan/shape.hpp"
+#include "merge/sorted_sequence.hpp"
+#include "plan/record_forms.hpp"
 
 namespace vastsort::mpi {
 
-/// It costs two comparisons a read, so it is always on: the cuts come from records read without a checksum.
+/// It costs two comparisons a read, so it is always on: the cuts come from messages that have no checksum.
 class Seams {
  public:
-  explicit Seams(const Shape& shape) : shape_(shape) {}
+  explicit Seams(const RecordForms& forms) : forms_(forms) {}
 
-  /// Notes the lowest and highest of these sorted groups as they are read.
-  std::unique_ptr<Source> watch(std::unique_ptr<Source> groups);
+  /// Notes the lowest and highest of these groups as they are read.
+  std::unique_ptr<SortedSequence> watch(std::unique_ptr<SortedSequence> groups);
 
   /// One round.
   void check(Cluster& cluster) const;
 
  private:
   class Watched;
-  void note(ConstBytes groups);
-  int compare(const Message& kept, const void* group) const;
+  void note(const Records& groups);
+  int compare(const Message& kept, ConstBytes group) const;
 
-  const Shape& shape_;
+  const RecordForms& forms_;
   std::mutex mutex_;
   Message lowest_;
   Message highest_;

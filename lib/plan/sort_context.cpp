@@ -60,4 +60,9 @@ Scratch& SortContext::scratch(std::size_t slot) {
   return scratch ? *scratch : scratch.emplace(plan.slice_records, *forms.group_order);
 }
 
+void SortContext::retire() {
+  scratch_.clear();
+  reservation_.shrink_to(plan.io_bytes);
+}
+
 }  // namespace vastsort

@@ -47,6 +47,9 @@ class SortContext {
   /// Made when first used.
   Scratch& scratch(std::size_t slot);
 
+  /// For a context that from now on only keeps runs: gives back the memory of its slots and its output.
+  void retire();
+
  private:
   Reservation reservation_;
   std::vector<std::optional<Scratch>> scratch_;

@@ -96,6 +96,9 @@ inline constexpr std::uint64_t runs_expected_of_a_pipe = 200;
 /// A run of another rank is buffered on its way out, on its way in, and in the merge.
 inline constexpr std::uint64_t buffers_per_remote_run = 3;
 
+/// Runs that other ranks will search keep some frames' first records, in about the memory of the bookkeeping.
+inline constexpr std::uint64_t landmark_bytes_per_frame = 64;
+
 /// A merge has this much however little of the budget is left. It is part of the allowed overdraft.
 inline constexpr std::uint64_t least_merge_bytes = 3 * mib;
 

@@ -116,6 +116,7 @@ Deferred Run::append(const Records& records) {
   for (Records left = records; !left.empty();) {
     const Records part = left.first_by_weight(frame_bytes);
     left = left.after(part.count());
+    if (store_.context().workload.peers > 0) landmarks_.offer({this->records(), part.front()});
     frames_.push_back(
         {.end = this->records() + part.count(), .weight = static_cast<std::uint32_t>(part.weight())});
     weight_ += part.weight();

@@ -5,6 +5,7 @@
 
 #include "merge/sorted_sequence.hpp"
 #include "spill/frame_store.hpp"
+#include "spill/landmarks.hpp"
 #include "stages/stage.hpp"
 
 namespace vastsort {
@@ -35,16 +36,20 @@ class Run final : public RecordSink, public SortedSequence {
   /// Reads the frame that holds a record, and appends that record to `to`.
   void copy_record(std::uint64_t position, RecordBuffer& to);
 
- private:
-  class Reader;
-
   std::size_t frame_holding(std::uint64_t position) const;
   std::uint64_t start_of(std::size_t frame) const { return frame == 0 ? 0 : frames_[frame - 1].end; }
+
+  /// Only a sort that has peers keeps any.
+  const Landmarks& landmarks() const { return landmarks_; }
+
+ private:
+  class Reader;
 
   FrameStore& store_;
   std::deque<Frame> frames_;  // Grows without moving the frames that are being written.
   std::uint64_t weight_ = 0;
   std::size_t heaviest_frame_ = 0;
+  Landmarks landmarks_;
 };
 
 }  // namespace vastsort

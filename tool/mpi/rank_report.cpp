@@ -1,7 +1,6 @@
 #include "rank_report.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "reports.hpp"
 #include "runtime/message.hpp"
@@ -29,10 +28,7 @@ std::string rank_entry(std::size_t rank, const RankStats& own, StatsStyle style)
 }  // namespace
 
 std::string cluster_report(Cluster& cluster, const RankStats& own, StatsStyle style) {
-  const auto sum = [&](std::uint64_t value) {
-    const std::vector<std::uint64_t> values = cluster.all_gather(value);
-    return std::reduce(values.begin(), values.end());
-  };
+  const auto sum = [&](std::uint64_t value) { return cluster.add_up(value).of_all; };
   Stats total = own.stats;
   for (const auto member :
        {&Stats::records, &Stats::output_records, &Stats::runs, &Stats::temp_bytes, &Stats::device_records}) {
