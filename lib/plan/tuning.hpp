@@ -147,6 +147,11 @@ inline constexpr std::uint64_t budget_per_io_byte = 32;
 inline constexpr std::uint64_t least_io_bytes = mib;
 inline constexpr std::uint64_t most_io_bytes = 128 * mib;
 
+/// The output's compressors take this part of the budget, unless one alone needs more. So much of that one is
+/// part of the allowed overdraft, which lets the least budget write gzip and zstd.
+inline constexpr std::uint64_t budget_per_compressor_byte = 4;
+inline constexpr std::uint64_t overdraft_for_a_compressor = 6 * mib;
+
 /// Up to four threads, write() is cheaper than a mapping's page faults.
 inline constexpr unsigned most_threads_without_mapping = 4;
 
@@ -186,5 +191,22 @@ inline constexpr std::uint64_t assumed_row_weight = 128;
 
 /// A batch of this size stays in a core's own cache between being read and being used.
 inline constexpr std::uint64_t batch_bytes = 512 * kib;
+
+/// A batch of text is held as it was read, with its keys, and as the offsets of both.
+inline constexpr std::uint64_t copies_of_a_text_batch = 3;
+
+/// With smaller batches, a pass over text would spend its time on system calls.
+inline constexpr std::uint64_t least_text_batch_bytes = 32 * kib;
+
+// ---- --permute and --gather
+
+/// An index from a pipe stays in memory if it takes no more than this part of the budget.
+inline constexpr std::uint64_t budget_per_index_byte = 4;
+
+/// A record is fetched this many places ahead of its turn, which hides a trip to memory.
+inline constexpr std::size_t positions_fetched_ahead = 32;
+
+/// An input that is too large for memory is read in windows of this size, so that skipping records pays.
+inline constexpr std::uint64_t input_window_bytes = mib;
 
 }  // namespace vastsort::tuning
