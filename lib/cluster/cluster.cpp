@@ -87,8 +87,7 @@ void require_thread_support() {
 }
 
 /// A round that is half done cannot be left, so running out of memory in one aborts the job.
-std::vector<Message> Cluster::round(const Views& to_each, bool stops,
-                                    const Chore& chore) noexcept {
+std::vector<Message> Cluster::round(const Views& to_each, bool stops, const Chore& chore) noexcept {
   std::vector<MPI_Request> sends;
   for (std::size_t step = 0; step < ranks_; ++step) {
     const std::size_t rank = (rank_ + step) % ranks_;

@@ -115,7 +115,8 @@ class CutSearch {
 
   /// `wanted` records of the windows are before the cut.
   void narrow_by(std::vector<Sample>& samples, std::uint64_t wanted) {
-    // Up to a sample lie the samples so far with the gaps before them, and perhaps one gap of each other window.
+    // Up to a sample lie the samples so far with the gaps before them, and perhaps one gap of each other
+    // window.
     std::uint64_t surely = 0;
     std::uint64_t perhaps = measure_gaps(samples);
     std::ranges::stable_sort(samples, [&](const Sample& left, const Sample& right) {

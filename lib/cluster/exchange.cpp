@@ -413,7 +413,8 @@ class Exchange {
   Cluster& cluster_;
   const ExchangeRequest& request_;
 
-  // MPI counts in int, and one record with offsets may take 4 GiB. Those go in words, with some of their slack.
+  // MPI counts in int, and one record with offsets may take 4 GiB. Those go in words, with some of their
+  // slack.
   const std::size_t unit_bytes_;
 
   Reservation reservation_;
@@ -445,8 +446,7 @@ class Exchange {
 
 }  // namespace
 
-Traffic exchange(Cluster& cluster, const ExchangeRequest& request,
-                 const MergeSegments& merge) {
+Traffic exchange(Cluster& cluster, const ExchangeRequest& request, const MergeSegments& merge) {
   return Exchange(cluster, request).run(merge);
 }
 

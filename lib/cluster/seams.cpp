@@ -12,7 +12,8 @@ class Seams::Watched final : public SortedSequence {
   std::size_t heaviest_claim() const override { return inner_->heaviest_claim(); }
 
   std::unique_ptr<Source> open(Reading reading, std::uint64_t ahead_bytes) override {
-    return watched(inner_->open(reading, ahead_bytes), [this](const Records& groups) { seams_.note(groups); });
+    return watched(inner_->open(reading, ahead_bytes),
+                   [this](const Records& groups) { seams_.note(groups); });
   }
 
  private:

@@ -45,6 +45,12 @@ struct RowOrder {
   std::size_t key_bytes_per_row = 0;
 };
 
+/// What the rows that have been given keys have shown, for TextFormat::check_whole_input().
+struct KeySightings {
+  std::uint64_t keys = 0;  // A bit for each that some row has.
+  bool any_record = false;
+};
+
 /// Made from the options and the start of the first input. Thread-safe.
 class TextFormat {
  public:
@@ -79,6 +85,10 @@ class TextFormat {
 
   /// Called once all rows have been given keys, for errors that only the whole input shows.
   virtual void check_whole_input() const {}
+
+  // Processes that each read a part of the input pool their sightings before that check.
+  virtual KeySightings sightings() const { return {}; }
+  virtual void add_sightings(const KeySightings& /*seen*/) const {}
 };
 
 }  // namespace vastsort

@@ -224,10 +224,18 @@ std::unique_ptr<Source> InputSet::open_range(std::uint64_t first_record, std::ui
   return open_binary(parts_within(state_->files, span), state_->context);
 }
 
+std::optional<std::uint64_t> InputSet::shared_bytes_of(std::size_t input) const {
+  const InputFile& file = state_->files[input];
+  return file.is_pipe() ? std::nullopt : std::optional(bytes_to_share(file));
+}
+
 std::unique_ptr<Source> InputSet::open_share(std::size_t rank, std::size_t ranks,
                                              std::uint64_t first_position) {
-  assert(state_->text && can_reopen() && rank < ranks);
-  TextInputs& text = *state_->text;
+  assert(can_reopen() && rank < ranks);
+  std::optional<TextInputs>& text = state_->text;
+  const auto record_start = [&](const InputFile& file, std::uint64_t offset, std::uint64_t known_start) {
+    return text ? text->row_start(file, offset, known_start) : round_up(offset, format().layout.record_size);
+  };
   if (ranks == 1) return state_->open(whole_parts(state_->files), first_position);
   const std::uint64_t total = state_->total_bytes();
   const auto cut = [&](std::size_t before) {
@@ -236,13 +244,13 @@ std::unique_ptr<Source> InputSet::open_share(std::size_t rank, std::size_t ranks
   std::vector<InputPart> parts;
   for (const auto& [file, span] : parts_within(state_->files, {cut(rank), cut(rank + 1)})) {
     if (file->size()) {
-      const std::uint64_t first = text.row_start(*file, span.first, 0);
-      parts.push_back({file, {first, text.row_start(*file, span.end, first)}});
+      const std::uint64_t first = record_start(*file, span.first, 0);
+      parts.push_back({file, {first, record_start(*file, span.end, first)}});
     } else if (span.first == 0) {
       parts.push_back({file});
     }
   }
-  return text.open(std::move(parts), first_position, false);
+  return text ? text->open(std::move(parts), first_position, false) : state_->open(std::move(parts), 0);
 }
 
 std::optional<std::uint64_t> InputSet::trailer_size() const {

@@ -81,7 +81,10 @@ class InputSet {
   /// Only for binary records that are rereadable.
   std::unique_ptr<Source> open_range(std::uint64_t first_record, std::uint64_t records);
 
-  /// For text in regular files. The shares of all ranks, in order, hold each row once. A compressed file is
+  /// The bytes by which an input counts when shares are made. None for a pipe.
+  std::optional<std::uint64_t> shared_bytes_of(std::size_t input) const;
+
+  /// For regular files. The shares of all ranks, in order, hold each record once. A compressed file is
   /// whole in one of them. With several ranks, the checks that need the whole input are not made.
   std::unique_ptr<Source> open_share(std::size_t rank, std::size_t ranks, std::uint64_t first_position);
 

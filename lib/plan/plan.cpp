@@ -80,7 +80,8 @@ void plan_merge(const Workload& load, std::uint64_t room, std::uint64_t chunk_by
                                  ? *load.memory_needed / std::max<std::uint64_t>(chunk_bytes, 1)
                                  : runs_expected_of_a_pipe;
   const std::uint64_t remote = buffers_per_remote_run * load.peers * (runs + 1);
-  const std::uint64_t inputs = std::clamp(runs + runs / 4, least_planned_fan_in, most_planned_fan_in) + remote;
+  const std::uint64_t inputs =
+      std::clamp(runs + runs / 4, least_planned_fan_in, most_planned_fan_in) + remote;
   const std::uint64_t frame_bytes =
       std::clamp(chunk_bytes / inputs / frames_per_merge_input, least_frame_bytes,
                  load.compresses_runs ? most_compressed_frame_bytes : most_frame_bytes);
@@ -88,7 +89,8 @@ void plan_merge(const Workload& load, std::uint64_t room, std::uint64_t chunk_by
 
   const std::uint64_t per_input = frames_per_merge_input * plan.frame_bytes;
   const std::uint64_t most_bytes = std::max(room, least_merge_bytes);
-  plan.merge_bytes = std::min(most_bytes, 2 * round_bytes(plan, load.group_weight) + (runs + 2 + remote) * per_input);
+  plan.merge_bytes =
+      std::min(most_bytes, 2 * round_bytes(plan, load.group_weight) + (runs + 2 + remote) * per_input);
   // A selection merges two runs at a time, and needs its memory for them.
   if (load.is_selection()) plan.merge_bytes = std::min(plan.merge_bytes, least_merge_bytes + chunk_bytes);
 }

@@ -147,12 +147,6 @@ std::uint64_t ExternalSort::write_chunk(Destination destination, ProgressScale p
   return stages.close();
 }
 
-std::uint64_t ExternalSort::hand_over(RecordSink& sink) {
-  const std::uint64_t records = write_chunk(sink, {});
-  release_sorter();
-  return records;
-}
-
 void ExternalSort::leave_in_runs(std::size_t most) {
   if (sorter_) {
     job_.stats().runs += spill_chunk(*sorter_);

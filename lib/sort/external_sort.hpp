@@ -41,9 +41,6 @@ class ExternalSort {
   /// Leaves all records in at most `most` runs, which sequences() then gives in input order.
   void leave_in_runs(std::size_t most);
 
-  /// In place of spilling the one chunk, gives its groups to `sink`. Returns their number.
-  std::uint64_t hand_over(RecordSink& sink);
-
   /// Complete after write().
   std::uint64_t records_read() const;
 

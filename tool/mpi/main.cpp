@@ -3,14 +3,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <thread>
 
-#include "arguments.hpp"
-#include "io/output_file.hpp"
 #include "process.hpp"
 #include "progress_bar.hpp"
 #include "rank_report.hpp"
+#include "refusals.hpp"
 #include "runtime/message.hpp"
 #include "runtime/resources.hpp"
 
@@ -19,37 +17,10 @@ namespace {
 
 constexpr std::string_view preface = R"(Usage: mpirun -n RANKS vastsort-mpi [OPTION]... FILE... -o OUTPUT
 Sort as vastsort does, on several machines that share a file system.
--S, -T, --parallel and --device apply to each rank. Files must be regular; -m
-and the options under "Instead of sorting" are refused. vastsort's help follows.
+-S, -T, --parallel and --device apply to each rank. Files must be regular. An
+option that ranks cannot share is refused by name. vastsort's help follows.
 
 )";
-
-void require_shareable(const std::string& path, std::string_view purpose) {
-  if (is_standard_input(path))
-    fail("ranks cannot share standard input; name a file {}, or use vastsort", purpose);
-  // Before it is opened, which could wait for a writer for ever.
-  std::error_code absent;
-  const std::filesystem::file_status status = std::filesystem::status(path, absent);
-  if (is_other(status) && !is_block_file(status)) {
-    fail("ranks cannot share {}, which is a {}; name a regular file, or use vastsort", quote(path),
-         is_fifo(status) ? "pipe" : "device or socket");
-  }
-}
-
-void require_plain_sort(const std::vector<std::string>& arguments, Command& command) {
-  for (const GivenOption& given : split_arguments(arguments).options) {
-    if (given.spec->selects != Mode::sort)
-      fail("--{} does not run across ranks; use vastsort", given.spec->name);
-  }
-  if (command.options.merge)
-    fail("--merge (-m) does not run across ranks; leave it out, which gives the same output");
-  if (!command.files0_from.empty()) require_shareable(command.files0_from, "for --files0-from");
-  settle_inputs(command);
-  for (const std::string& input : command.inputs) require_shareable(input, "to sort");
-  if (command.output == "-") fail("ranks cannot share standard output; name a file with -o, or use vastsort");
-  if (output_directory(command.output).empty())
-    fail("ranks cannot share {}; give -o a regular file, or use vastsort", quote(command.output));
-}
 
 /// Ranks on one machine divide the defaults among them.
 void share_machine(const Cluster& cluster, Options& options) {
@@ -68,7 +39,7 @@ void run_rank(Cluster& cluster, const std::vector<std::string>& arguments) {
     if (cluster.leads()) run_command(command);
     return;
   }
-  require_plain_sort(arguments, command);
+  require_shareable_job(arguments, command);
   require_thread_support();
   share_machine(cluster, command.options);
 

@@ -72,7 +72,9 @@ class Lines final : public TextFormat {
         keying_{LineLocale(options.locale), parse_line_keys(options), options.field_separator},
         order_(settle_order(options, keying_)) {
     if (std::ranges::count(keying_.keys, Comparison::random, &LineKey::comparison) > 0)
-      keying_.random_seed = draw_random_seed(options.random_source);
+      keying_.random_seed = options.random_seed && options.random_source.empty()
+                                ? *options.random_seed
+                                : draw_random_seed(options.random_source);
     header_ = terminated(find_header(peek, name));
   }
 

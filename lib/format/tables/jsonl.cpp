@@ -162,6 +162,13 @@ class JsonLines final : public TableFormat {
     to.append(row.substr(split));
   }
 
+  KeySightings sightings() const override { return {sightings_.keys, sightings_.any_record}; }
+
+  void add_sightings(const KeySightings& seen) const override {
+    sightings_.keys |= seen.keys;
+    if (seen.any_record) sightings_.any_record = true;
+  }
+
   void check_whole_input() const override {
     const std::size_t key = first_unseen_key();
     if (key == keys_.size() || !sightings_.any_record) return;

@@ -98,6 +98,8 @@ struct Options {
   std::string header_length{};  // OFFSET:TYPE[+N], for --header when each input states its own.
   std::optional<std::uint64_t> records{};
   bool trailer = false;
+
+  std::optional<std::uint64_t> random_seed{};  // For the ordering R, if there is no random_source.
 };
 
 struct Timing {
