@@ -46,12 +46,12 @@ void prepare_process() {
   // TBB throws where nothing can catch it when a worker cannot start another.
   std::set_terminate([] {
     if (!std::current_exception()) std::abort();
+    remove_unfinished_outputs();  // First, since the message may go to the same file.
     try {
       throw;
     } catch (const std::exception&) {
       print_message(describe_failure());
     }
-    remove_unfinished_outputs();
     leave(exit_error);
   });
   std::signal(SIGXFSZ, SIG_IGN);
