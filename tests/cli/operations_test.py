@@ -83,7 +83,9 @@ class Counts(Operations):
             self.folder.write("in", form.write(self.PAIRS))
             ordered, firsts = form.sort(self.PAIRS), form.sort(self.PAIRS, True)
             for least, most in bounds if form in (BINARY, LINES) else bounds[::4]:
-                words = form.words + f" --min-count {least}" * bool(least) + f" --max-count {most}" * bool(most)
+                words = (
+                    form.words + f" --min-count {least}" * bool(least) + f" --max-count {most}" * bool(most)
+                )
                 expected = form.write(self.kept(ordered, least, most))
                 self.check(f"{words} {IN_MEMORY} in", expected)
                 self.check(f"{words} {SPILLED} --verify", expected, self.folder.read("in"))
@@ -136,12 +138,20 @@ class Sets(Operations):
             ordered = form.sort(self.PAIRS)
             for words, keeps in (
                 (f"{IN_MEMORY} --intersect dense", lambda key: key in dense),
-                (f"{SPILLED} --except dense --except sparse", lambda key: key not in dense and key not in sparse),
+                (
+                    f"{SPILLED} --except dense --except sparse",
+                    lambda key: key not in dense and key not in sparse,
+                ),
                 (f"{SPILLED} --intersect sparse --verify", lambda key: key in sparse),
-                (f"{DEVICE} --intersect dense --except sparse", lambda key: key in dense and key not in sparse),
+                (
+                    f"{DEVICE} --intersect dense --except sparse",
+                    lambda key: key in dense and key not in sparse,
+                ),
             ):
                 if "opencl" not in words or form in (BINARY, WIDE_KEY):
-                    self.check(f"{form.words} {words} in", form.write(pair for pair in ordered if keeps(pair[0])))
+                    self.check(
+                        f"{form.words} {words} in", form.write(pair for pair in ordered if keeps(pair[0]))
+                    )
 
     def test_a_set_far_larger_than_the_input(self):
         keys = self.KEYS[::30_000]
@@ -174,7 +184,9 @@ class Sets(Operations):
 
 class Shuffles(Operations):
     def order(self, count, words):
-        return np.frombuffer(self.output_of(f"-t u32 --shuffle {words}", np.arange(count, dtype="u4").tobytes()), "u4")
+        return np.frombuffer(
+            self.output_of(f"-t u32 --shuffle {words}", np.arange(count, dtype="u4").tobytes()), "u4"
+        )
 
     def test_one_order_for_every_format(self):
         pairs = skewed(4)
@@ -210,7 +222,9 @@ class Parts(Operations):
         self.check(f"{words} -o part-{{}}{suffix}", b"", given)
         paths = sorted(self.folder.path.glob("part-*"))
         digits = len(str(len(paths) - 1))
-        self.assertEqual([path.name for path in paths], [f"part-{i:0{digits}}{suffix}" for i in range(len(paths))])
+        self.assertEqual(
+            [path.name for path in paths], [f"part-{i:0{digits}}{suffix}" for i in range(len(paths))]
+        )
         parts = [path.read_bytes() for path in paths]
         for path in paths:
             path.unlink()
@@ -257,7 +271,9 @@ class Parts(Operations):
 
     def test_each_header_has_its_count(self):
         for suffix in (".npy", ".npy.gz"):
-            parts = [np.load(io.BytesIO(part)) for part in self.split(f"{self.SPILL} -u --split 7 in", suffix)]
+            parts = [
+                np.load(io.BytesIO(part)) for part in self.split(f"{self.SPILL} -u --split 7 in", suffix)
+            ]
             self.assert_same(np.concatenate(parts).tobytes(), self.SORTED)
         counted = "-t uint8 --header 1 --header-count 0:uint8 --split 2"
         self.assertEqual(self.split(counted, given=b"\4\3\2\2\1"), [b"\3\1\2\2", b"\1\3"])
@@ -273,7 +289,9 @@ class Parts(Operations):
 
     def test_a_failure_leaves_no_part(self):
         given = np.array([*((key, 1) for key in range(200_000)), (199_999, 2**32 - 1)], "u4").tobytes()
-        outcome = self.folder.run(f"--fields k:u32,v:u32 --sum v {SPILLED} --split-size 100K -o part-{{}}", given)
+        outcome = self.folder.run(
+            f"--fields k:u32,v:u32 --sum v {SPILLED} --split-size 100K -o part-{{}}", given
+        )
         self.assert_refused(outcome, "overflows")
         self.assert_untouched()
 
@@ -367,7 +385,9 @@ class OneHugeKey(Operations):
         def check(job):
             words, expected_size = job
             with Folder() as folder:
-                words = f"-S8M --parallel 8 -T temp {words.format(self.folder.path / 'in')} {self.folder.path}/in"
+                words = (
+                    f"-S8M --parallel 8 -T temp {words.format(self.folder.path / 'in')} {self.folder.path}/in"
+                )
                 outcome = folder.run(words, shim={})
                 self.assert_done(outcome, words)
                 self.assertEqual(sum(path.stat().st_size for path in folder.path.glob("got*")), expected_size)

@@ -35,7 +35,9 @@ class Recipes(Case):
     def cook(self):
         (command,) = self.commands_of(self._testMethodName)
         environment = {**os.environ, "PATH": f"{Path(PROGRAM).parent}:{os.environ['PATH']}"}
-        subprocess.run(["bash", "-eo", "pipefail", "-c", command], cwd=self.folder.path, env=environment, check=True)
+        subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", command], cwd=self.folder.path, env=environment, check=True
+        )
 
     def numbers(self, below, count=500):
         return self.rng.integers(0, below, count).tolist()
@@ -66,7 +68,9 @@ class Recipes(Case):
         kmers = self.numbers(400)
         self.folder.write("kmers.bin", np.array(kmers, "u8"))
         self.cook()
-        self.assertEqual(self.load("kmers.npy").tolist(), sorted(x for x in Counter(kmers).items() if x[1] > 1))
+        self.assertEqual(
+            self.load("kmers.npy").tolist(), sorted(x for x in Counter(kmers).items() if x[1] > 1)
+        )
 
     def test_duplicates(self):
         hashes = self.numbers(900)
@@ -171,7 +175,9 @@ class Recipes(Case):
             self.folder.write(f"venue-{number}.ticks", ticks.tobytes())
         self.cook()
         ticks = np.concatenate(venues)
-        self.assertEqual(self.folder.read("all.ticks"), ticks[np.argsort(ticks["f0"], kind="stable")].tobytes())
+        self.assertEqual(
+            self.folder.read("all.ticks"), ticks[np.argsort(ticks["f0"], kind="stable")].tobytes()
+        )
 
     def test_turnover(self):
         trades = self.table("S8,f8", 9)
@@ -179,11 +185,15 @@ class Recipes(Case):
         self.folder.write("trades.bin", trades.tobytes())
         self.cook()
         got = [line.split(b"\t") for line in self.folder.read("turnover.tsv").splitlines()]
-        expected = [(symbol, fsum(trades["f1"][trades["f0"] == symbol])) for symbol in np.unique(trades["f0"])]
+        expected = [
+            (symbol, fsum(trades["f1"][trades["f0"] == symbol])) for symbol in np.unique(trades["f0"])
+        ]
         self.assertEqual([(symbol, float(total)) for symbol, total in got], expected)
 
     def test_edges(self):
         edges = list(zip(self.numbers(30), self.numbers(30)))
-        self.folder.write("edges.txt", text_of(["# a graph", *(f"{source}\t{target}" for source, target in edges)]))
+        self.folder.write(
+            "edges.txt", text_of(["# a graph", *(f"{source}\t{target}" for source, target in edges)])
+        )
         self.cook()
         self.assertEqual(self.load("edges.npy").tolist(), sorted(set(edges)))

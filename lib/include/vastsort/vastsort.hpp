@@ -99,6 +99,8 @@ struct Options {
   std::optional<std::uint64_t> records{};
   bool trailer = false;
 
+  std::optional<std::uint64_t> random_seed{};  // For the ordering R, if there is no random_source.
+
   // More of the operation.
   std::optional<std::uint64_t> min_count{};
   std::optional<std::uint64_t> max_count{};
