@@ -8,10 +8,11 @@
 #include <random>
 #include <string>
 
+#include "runtime/bytes.hpp"
 #include "io/sink.hpp"
 #include "support/scratch_files.hpp"
 
-constexpr std::size_t mib = 1 << 20;
+using vastsort::mib;
 
 /// What a shell command prints, or nothing if it fails. It runs in a folder of its own, where the file "in"
 /// is also its standard input.

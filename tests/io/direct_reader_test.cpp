@@ -12,20 +12,20 @@ namespace {
 
 /// Claims of random sizes, whose fills run on several threads.
 std::string read_in_lanes(vastsort::ByteStream& stream, std::size_t largest_claim) {
-  constexpr std::size_t lanes = 4;
+  constexpr std::size_t slots = 4;
   std::mt19937 random(2);
-  std::vector<std::string> buffers(lanes);
-  std::vector<vastsort::ByteClaim> claims(lanes);
+  std::vector<std::string> buffers(slots);
+  std::vector<vastsort::ByteClaim> claims(slots);
   std::string all;
-  const auto start = [&](std::size_t lane) {
-    buffers[lane].resize(1 + random() % largest_claim);
-    claims[lane] = stream.claim(room_in(buffers[lane]), 1 + random() % buffers[lane].size());
-    return claims[lane].size > 0;
+  const auto start = [&](std::size_t slot) {
+    buffers[slot].resize(1 + random() % largest_claim);
+    claims[slot] = stream.claim(room_in(buffers[slot]), 1 + random() % buffers[slot].size());
+    return claims[slot].size > 0;
   };
   vastsort::run_pipeline(
-      lanes, start,
-      {{false, [&](std::size_t lane) { claims[lane].fill(); }},
-       {true, [&](std::size_t lane) { all.append(buffers[lane], 0, claims[lane].size); }}});
+      slots, start,
+      {vastsort::parallel_step([&](std::size_t slot) { claims[slot].fill(); }),
+       vastsort::ordered_step([&](std::size_t slot) { all.append(buffers[slot], 0, claims[slot].size); })});
   return all;
 }
 

@@ -43,18 +43,18 @@ inline void append_in_pieces(vastsort::Sink& sink, std::string_view bytes, std::
 
 /// As a sort does: from several threads, in pieces of any size, out of buffers that are used again at once.
 inline void append_from_lanes(vastsort::Sink& sink, std::string_view bytes, std::size_t largest_piece) {
-  constexpr std::size_t lanes = 4;
+  constexpr std::size_t slots = 4;
   std::mt19937 random(1);
-  std::vector<std::string> pieces(lanes);
-  std::vector<vastsort::Deferred> writes(lanes);
-  const auto start = [&](std::size_t lane) {
+  std::vector<std::string> pieces(slots);
+  std::vector<vastsort::Deferred> writes(slots);
+  const auto start = [&](std::size_t slot) {
     if (bytes.empty()) return false;
-    pieces[lane] = bytes.substr(0, random() % (random() % 2 == 0 ? largest_piece : 100));
-    bytes.remove_prefix(pieces[lane].size());
-    writes[lane] = sink.append(room_in(pieces[lane]));
+    pieces[slot] = bytes.substr(0, random() % (random() % 2 == 0 ? largest_piece : 100));
+    bytes.remove_prefix(pieces[slot].size());
+    writes[slot] = sink.append(room_in(pieces[slot]));
     return true;
   };
-  vastsort::run_pipeline(lanes, start, {{false, [&](std::size_t lane) { writes[lane](); }}});
+  vastsort::run_pipeline(slots, start, {vastsort::parallel_step([&](std::size_t slot) { writes[slot](); })});
 }
 
 /// How much of a file is in the page cache.

@@ -45,7 +45,7 @@ TEST_CASE("extents of any size come back whole or in part, before and after they
   };
   std::vector<vastsort::Extent> extents(count);
   std::atomic<int> wrong = 0;
-  vastsort::for_each_index(count, 4, [&](std::size_t /*lane*/, std::size_t number) {
+  vastsort::for_each_index(count, 4, [&](std::size_t /*slot*/, std::size_t number) {
     if (number == 30) space.bypass_cache(memory);
     std::string bytes = frame(number);
     extents[number] = space.write(room_in(bytes));
@@ -56,7 +56,7 @@ TEST_CASE("extents of any size come back whole or in part, before and after they
   CHECK(sum_over_files(first.path(""), space_taken) > 0);
   CHECK(sum_over_files(second.path(""), space_taken) > 0);
 
-  vastsort::for_each_index(count, 4, [&](std::size_t /*lane*/, std::size_t number) {
+  vastsort::for_each_index(count, 4, [&](std::size_t /*slot*/, std::size_t number) {
     if (number % 7 == 2) return;
     const std::string bytes = frame(number);
     const vastsort::Extent whole = extents[number];

@@ -31,8 +31,8 @@ bool fails_with(std::string_view part, const auto& work) {
   return false;
 }
 
-Records contents(Device& device, const Buffer& buffer, std::size_t bytes) {
-  Records records(bytes);
+RecordBytes contents(Device& device, const Buffer& buffer, std::size_t bytes) {
+  RecordBytes records(bytes);
   device.read(buffer.get(), 0, records);
   return records;
 }
@@ -151,9 +151,9 @@ TEST_CASE("a caller's buffers are sorted, argsorted and permuted", "[buffers]") 
     Options options{.record_size = size, .keys = {"0:u64"}, .time_kernels = size == 8};
     BufferSorter sorter(device->queue(), options);
     for (const std::size_t count : {100, 30'000, 20'000, 0}) {
-      const Records input = skewed_records(Skew::repeats, count, size, 8, random);
+      const RecordBytes input = skewed_records(Skew::repeats, count, size, 8, random);
       const auto order = stable_order(input, size, {{.type = {Kind::unsigned_integer, 8}}});
-      const Records expected = gathered(input, size, order);
+      const RecordBytes expected = gathered(input, size, order);
       const Buffer records = upload_table<std::byte>(*device, input);
       const Buffer index = device->allocate(count * 8), output = device->allocate(input.size());
 
@@ -175,7 +175,7 @@ TEST_CASE("write-only results are checked too") {
   std::mt19937_64 random(3);
   const auto device = open_device({.device = "opencl"});
   const std::size_t count = 600'000;  // More than one part of the check.
-  const Records input = skewed_records(Skew::repeats, count, 8, 8, random);
+  const RecordBytes input = skewed_records(Skew::repeats, count, 8, 8, random);
   const auto order = stable_order(input, 8, {{.type = {Kind::unsigned_integer, 8}}});
   const Buffer records = upload_table<std::byte>(*device, input);
   const auto result =
@@ -191,12 +191,12 @@ TEST_CASE("a caller's mistakes are refused") {
   const auto device = open_device({.device = "opencl"});
   CHECK(fails_with("unique", [&] { BufferSorter(device->queue(), {.type = "u64", .unique = true}); }));
   const Buffer records = upload_table<cl_ulong>(*device, std::array<cl_ulong, 3>{0, 1, (1UL << 32) + 1});
-  const Buffer output = upload_table<std::byte>(*device, Records(24));
+  const Buffer output = upload_table<std::byte>(*device, RecordBytes(24));
   BufferSorter sorter(device->queue(), {.type = "u64"});
   CHECK(fails_with("24 bytes", [&] { sorter.sort(records.get(), 4); }));
   CHECK(fails_with("overlaps", [&] { sorter.argsort(records.get(), 3, records.get()); }));
   CHECK(fails_with("entry 2", [&] { sorter.permute(records.get(), 3, records.get(), 3, output.get()); }));
-  CHECK((contents(*device, output, 24) == Records(24)));
+  CHECK((contents(*device, output, 24) == RecordBytes(24)));
   CHECK(fails_with("device_memory", [&] {
     BufferSorter(device->queue(), {.type = "u64", .device_memory = 8}).sort(records.get(), 3);
   }));

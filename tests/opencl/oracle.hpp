@@ -14,7 +14,7 @@
 
 namespace vastsort::testing {
 
-using Records = std::vector<std::byte>;
+using RecordBytes = std::vector<std::byte>;
 
 /// A simulator is thousands of times slower than a device, and a GPU's tiles are large.
 inline std::size_t scaled(std::size_t count) {
@@ -55,7 +55,7 @@ inline int compare_key(const Key& key, const std::byte* left, const std::byte* r
   return compare_values(real(left), real(right), key.descending);
 }
 
-inline std::vector<std::uint64_t> stable_order(const Records& records, std::size_t size,
+inline std::vector<std::uint64_t> stable_order(const RecordBytes& records, std::size_t size,
                                                const std::vector<Key>& keys) {
   std::vector<std::uint64_t> order(records.size() / size);
   std::iota(order.begin(), order.end(), 0);
@@ -68,20 +68,20 @@ inline std::vector<std::uint64_t> stable_order(const Records& records, std::size
   return order;
 }
 
-inline Records gathered(const Records& records, std::size_t size, const std::vector<std::uint64_t>& order) {
-  Records result(order.size() * size);
+inline RecordBytes gathered(const RecordBytes& records, std::size_t size, const std::vector<std::uint64_t>& order) {
+  RecordBytes result(order.size() * size);
   for (std::size_t i = 0; i < order.size(); ++i)
     std::memcpy(&result[i * size], &records[order[i] * size], size);
   return result;
 }
 
 /// The first byte at which two arrays differ, or -1. Catch2 would print whole arrays.
-inline std::ptrdiff_t first_mismatch(const Records& left, const Records& right) {
+inline std::ptrdiff_t first_mismatch(const RecordBytes& left, const RecordBytes& right) {
   return left == right ? -1 : std::ranges::mismatch(left, right).in1 - left.begin();
 }
 
-inline Records random_bytes(std::size_t count, std::mt19937_64& random) {
-  Records bytes(count);
+inline RecordBytes random_bytes(std::size_t count, std::mt19937_64& random) {
+  RecordBytes bytes(count);
   for (std::byte& byte : bytes) byte = static_cast<std::byte>(random());
   return bytes;
 }
@@ -132,9 +132,9 @@ inline std::uint64_t draw(Skew skew, std::size_t i, std::size_t count, std::mt19
 }
 
 /// Random records, whose first `key_size` bytes (at most 8) are a skewed little-endian number.
-inline Records skewed_records(Skew skew, std::size_t count, std::size_t size, std::size_t key_size,
+inline RecordBytes skewed_records(Skew skew, std::size_t count, std::size_t size, std::size_t key_size,
                               std::mt19937_64& random) {
-  Records records = size == key_size ? Records(count * size) : random_bytes(count * size, random);
+  RecordBytes records = size == key_size ? RecordBytes(count * size) : random_bytes(count * size, random);
   for (std::size_t i = 0; i < count; ++i) {
     const std::uint64_t value = draw(skew, i, count, random);
     std::memcpy(&records[i * size], &value, key_size);

@@ -44,7 +44,7 @@ class Subject {
                                  order);
   }
 
-  void check(const Records& input) const {
+  void check(const RecordBytes& input) const {
     const std::size_t count = input.size() / size_;
     CAPTURE(count, size_);
     in_batches(count, [&](std::size_t slot, std::size_t first, std::size_t batch) {
@@ -52,7 +52,7 @@ class Subject {
       sorter->upload(slot, first, batch);
     });
     sorter->sort(count);
-    Records output(input.size());
+    RecordBytes output(input.size());
     in_batches(count, [&](std::size_t slot, std::size_t first, std::size_t batch) {
       sorter->download(slot, first, batch);
       std::memcpy(&output[first * size_], sorter->slot(slot).data(), batch * size_);
@@ -101,13 +101,13 @@ bool ran(const Stats& stats, std::string_view prefix) {
 }
 
 template <class Value>
-Records special_floats(std::size_t count, bool odd, bool big_endian, std::mt19937_64& random) {
+RecordBytes special_floats(std::size_t count, bool odd, bool big_endian, std::mt19937_64& random) {
   using Limits = std::numeric_limits<Value>;
   const std::array<Value, 8> specials{
       0,         Limits::infinity(),   -Limits::infinity(),    Limits::quiet_NaN(), -Limits::denorm_min(),
       -Value(0), -Limits::quiet_NaN(), Limits::signaling_NaN()};
   std::normal_distribution<Value> normal;
-  Records records(count * sizeof(Value));
+  RecordBytes records(count * sizeof(Value));
   for (auto at = records.begin(); at != records.end(); at += sizeof(Value)) {
     const Value value = random() % 3 == 0 ? specials.at(random() % (odd ? 8 : 5)) : normal(random);
     std::memcpy(&*at, &value, sizeof value);
@@ -195,7 +195,7 @@ TEST_CASE("radix skips the digits that all keys share") {
   DeviceRequest request = request_for(Algorithm::radix, 1000, 8);
   request.time_kernels = true;
   const Subject subject(request, 8, {key(Kind::unsigned_integer, 8)});
-  Records records = random_bytes(8000, random);
+  RecordBytes records = random_bytes(8000, random);
   for (std::size_t at = 0; at < records.size(); ++at) {
     if (at % 8 != 1 && at % 8 != 6) records[at] = std::byte{7};
   }
@@ -212,7 +212,7 @@ TEST_CASE("bare floats keep the order and the bits of zeros and NaNs") {
     const Subject subject(request_for(algorithm, count, 4), 4, {key(Kind::floating, 4)});
     for (const bool odd : {false, true}) subject.check(special_floats<float>(count, odd, false, random));
     subject.check(special_floats<float>(5, true, false, random));
-    subject.check(Records(count * 4, std::byte{0xFF}));
+    subject.check(RecordBytes(count * 4, std::byte{0xFF}));
   }
   const Subject subject(request_for(Algorithm::bitonic, count, 8), 8,
                         {key(Kind::floating, 8, 0, true, true)});
@@ -246,7 +246,7 @@ TEST_CASE("records of any size sort by keys of any length", "[races]") {
       const Subject subject(request_for(algorithm, count, size), size, keys);
       // Records that differ from one model in a few bytes tie for long stretches.
       for (const std::size_t changes : {0, 1, 3, 100}) {
-        Records records = gathered(random_bytes(size, random), size, std::vector<std::uint64_t>(count));
+        RecordBytes records = gathered(random_bytes(size, random), size, std::vector<std::uint64_t>(count));
         for (std::size_t i = 0; i < count * changes; ++i) {
           const std::size_t offset = changes == 1 ? size - 1 - random() % (size / 2 + 1) : random() % size;
           records[i / changes * size + offset] = static_cast<std::byte>(random() % 3 * 127);
@@ -270,7 +270,7 @@ TEST_CASE("large chunks sort where a driver cuts loops short", "[.long_loops]") 
   }
   // The keys differ only at their far end, which takes a long search.
   const std::size_t size = 400, records = count / 10;
-  Records tied(records * size);
+  RecordBytes tied(records * size);
   for (std::size_t i = 1; i <= records; ++i) tied[i * size - 1] = static_cast<std::byte>(random());
   tied[tied.size() - 2] = std::byte{1};
   Subject(request_for(Algorithm::bucket, records, size), size, {key(Kind::bytes, size)}, one_unit)
@@ -281,7 +281,7 @@ TEST_CASE("the largest records sort by their last bytes") {
   std::mt19937_64 random(8);
   const std::size_t size = max_record_size + 9;
   const Subject subject(request_for(Algorithm::radix, 5, size), size, {key(Kind::bytes, max_record_size)});
-  Records records = gathered(random_bytes(size, random), size, std::vector<std::uint64_t>(5));
+  RecordBytes records = gathered(random_bytes(size, random), size, std::vector<std::uint64_t>(5));
   for (std::size_t i = 1; i <= 5; ++i) {
     records[i * size - 1] = static_cast<std::byte>(i);
     records[i * size - 10] = static_cast<std::byte>(i % 3);
