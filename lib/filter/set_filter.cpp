@@ -40,7 +40,8 @@ class SetStage final : public Stage {
   struct Reader {
     explicit Reader(KeySet& set) : cursor(set) {}
     KeySet::Cursor cursor;
-    std::vector<Word> words;
+    std::vector<Word> words;  // The slice itself may lie in those of the scratch.
+    std::vector<Word> set_words;
   };
 
   void filter(std::size_t slot, Reader& reader) const {
@@ -48,6 +49,7 @@ class SetStage final : public Stage {
     if (groups.empty()) return;
     Scratch& scratch = flow_.context.scratch(slot);
     std::uint32_t* kept = scratch.numbers();
+    if (!keys_.text_layout()) first_words(keys_, groups, reader.words);
     std::size_t first = 0;
     while (first < groups.count()) {
       Records members = reader.cursor.from(keys_.key_of(groups[first]));
@@ -58,7 +60,7 @@ class SetStage final : public Stage {
       members = members.first(below + 1);
       const Walk walk{first, end, 0, members.count(), kept};
       kept = keys_.text_layout() ? match_text(walk, groups, members)
-                                 : match_binary(walk, groups, members, scratch.words(), reader.words);
+                                 : match_binary(walk, groups, members, reader);
       first = end;
     }
     if (!keeps_members) {
@@ -86,13 +88,16 @@ class SetStage final : public Stage {
     return walk.kept;
   }
 
-  std::uint32_t* match_binary(Walk walk, const Records groups, const Records members, Word* words,
-                              std::vector<Word>& room) const {
+  static const Word* first_words(const GroupKeys& keys, const Records& records, std::vector<Word>& room) {
+    if (room.size() < records.count()) room.resize(records.count());
+    static_cast<const KeyOrder&>(keys.order()).extract(0, records.data(), records.count(), room.data());
+    return room.data();
+  }
+
+  std::uint32_t* match_binary(Walk walk, const Records groups, const Records members, Reader& reader) const {
     const auto& order = static_cast<const KeyOrder&>(keys_.order());
-    if (room.size() < members.count()) room.resize(members.count());
-    Word* const set_words = room.data();
-    order.extract(0, groups[walk.group].data(), walk.groups_end - walk.group, words + walk.group);
-    static_cast<const KeyOrder&>(set_.keys().order()).extract(0, members.data(), members.count(), set_words);
+    const Word* const words = reader.words.data();
+    const Word* const set_words = first_words(set_.keys(), members, reader.set_words);
     if (order.words() == 1) return match_words(walk, words, set_words);
     while (walk.group < walk.groups_end) {
       if (words[walk.group] != set_words[walk.member]) {

@@ -44,7 +44,7 @@ std::uint64_t number_in_header(const std::string& path, std::string_view header,
 HeaderReader::HeaderReader(Options options, const InputUse& use) : options_(std::move(options)), use_(use) {
   // This finds a mistyped option before a slow pipe has sent anything.
   check_format_options(options_);
-  if (options_.from == Format::jsonl && options_.keys.empty() && !use.ignores_keys) {
+  if (options_.from == Format::jsonl && options_.keys.empty() && !use.ignores_keys && !options_.shuffle) {
     fail("JSON Lines need a key; name a member with -k NAME");
   }
   if (!described_record(options_)) raw_type_ = use.raw_type;

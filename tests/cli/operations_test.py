@@ -18,7 +18,7 @@ DEVICE = "--device opencl -S4M -T temp --device-memory 1M --parallel 2"
 
 @dataclass
 class Format:
-    """Records are pairs of a key and a serial number that falls, so a last resort differs from input order."""
+    """A record is a key and a serial number that falls, so a last resort differs from input order."""
 
     words: str
     row: object
@@ -148,7 +148,7 @@ class Sets(Operations):
                     lambda key: key in dense and key not in sparse,
                 ),
             ):
-                if "opencl" not in words or form in (BINARY, WIDE_KEY):
+                if "opencl" not in words or form in (BINARY, WIDE_KEY, LINES):
                     self.check(
                         f"{form.words} {words} in", form.write(pair for pair in ordered if keeps(pair[0]))
                     )
@@ -158,6 +158,15 @@ class Sets(Operations):
         self.folder.write("few", np.concatenate([keys, keys + 1]))
         self.check(f"{self.SPILL} --intersect - few", np.sort(keys).tobytes(), self.GIVEN)
         self.check(f"{self.SPILL} --except in few", np.sort(keys + 1).tobytes())
+
+    def test_bare_keys(self):
+        keys, other = (np.random.default_rng(seed).integers(0, 300_000, 400_000, "u4") for seed in (1, 2))
+        self.folder.write("in", keys)
+        self.folder.write("other", other)
+        for resources in (IN_MEMORY, SPILLED, DEVICE):
+            job = f"-t u32 {resources} in"
+            self.check(f"{job} --intersect other", np.sort(keys[np.isin(keys, other)]).tobytes())
+            self.check(f"{job} --max-count 1", np.flatnonzero(np.bincount(keys) == 1).astype("u4").tobytes())
 
     def test_long_keys_thin_out_the_index(self):
         lines = [b"x" * 9000 + b"%04d\n" % number for number in range(900)]
@@ -232,7 +241,7 @@ class Parts(Operations):
 
     @staticmethod
     def cut(rows, count=None, size=None):
-        """`rows` are pairs of a key and bytes. A part ends with the key that fills its share of what is left."""
+        """Of pairs of a key and bytes. A part ends with the key that fills its share of what is left."""
         parts, left = [], sum(len(row) for _, row in rows)
         room = 0
         for _, group in itertools.groupby(rows, key=lambda row: row[0]):
