@@ -140,7 +140,8 @@ void InputSet::State::reserve_for_reading() {
 InputSet::InputSet(const std::vector<std::string>& paths, const Options& options, InputResources resources,
                    const InputUse& use)
     : state_(new State{{HeaderReader(options, use), resources,
-                        InputMemory(resources, merged_at_once(options, paths.size())), options.merge}}) {
+                        InputMemory(resources, merged_at_once(options, paths.size())), options.merge,
+                        options.merge || use.is_impatient}}) {
   if (options.trailer && paths.size() > 1)
     fail("--trailer needs a single input, but {} are named", paths.size());
   std::vector<InputFile>& files = state_->files;

@@ -36,6 +36,9 @@ struct InputUse {
 
   /// Whether rows of text are wanted as they are, with no keys.
   bool ignores_keys = false;
+
+  /// Whether a claim takes only what has arrived from a pipe, as it does anyway under Options::merge.
+  bool is_impatient = false;
 };
 
 class InputSet {

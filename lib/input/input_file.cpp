@@ -108,7 +108,7 @@ void InputFile::probe_pipe() {
   }
   const InputResources& resources = context_->resources;
   const bool relays =
-      !context_->merges && resources.threads > 1 && resources.budget.total() >= least_budget_for_relays;
+      !context_->is_impatient && resources.threads > 1 && resources.budget.total() >= least_budget_for_relays;
   auto bytes = std::make_unique<PipeBytes>(std::move(file), relays ? relay_bytes : 0);
   const auto is_readable = std::bind_front(&PipeBytes::is_readable, bytes.get());
   // The writer of a merged pipe may send no more until another pipe has been read.

@@ -18,7 +18,8 @@ struct InputContext {
   HeaderReader headers;
   InputResources resources;
   InputMemory memory;
-  bool merges = false;  // Pipes are then read side by side, and give only what has arrived.
+  bool merges = false;  // Pipes are then read side by side.
+  bool is_impatient = false;
   std::size_t pipes_at_once = 1;
   OpenFiles open_files{};
   std::unique_ptr<Spool> trailer{};  // That of a stream, once its records have been read.

@@ -32,8 +32,8 @@ class InputQueue {
 
   void pop() { opened_[next_++].reset(); }
 
-  /// Whether part() gives only what has arrived, since its writer may be waiting at another pipe.
-  bool is_impatient() const { return context_.merges && part().file->is_pipe(); }
+  /// Whether part() gives only what has arrived, since its writer may pause, or wait at another pipe.
+  bool is_impatient() const { return context_.is_impatient && part().file->is_pipe(); }
 
   /// False only if part() is impatient, and neither so many bytes nor the end have arrived.
   bool has_arrived(std::size_t size) {

@@ -29,7 +29,11 @@ class OrderCheck {
     Stretch passed;
     std::optional<Disorder> disorder;
     std::atomic<bool> found = false;
-    const auto room = [&](std::size_t slot, std::uint64_t) { return found ? Bytes() : slots_.room(slot); };
+    const std::unique_ptr<Source> source = inputs_.open_one(input);
+    // A pipe is waited for only when all that has come is in order, since its writer may pause for ever.
+    const auto room = [&](std::size_t slot, std::uint64_t weight_before) {
+      return found || (weight_before > 0 && !source->is_ready()) ? Bytes() : slots_.room(slot);
+    };
     const auto look = [&](const Batch& batch) {
       if (!batch.records.empty()) ordered_[batch.slot] = ordered_start_of(batch.records);
       job_.advance(batch.input_bytes);
@@ -45,7 +49,7 @@ class OrderCheck {
       last_.clear();
       last_.append(records.after(records.count() - 1));
     };
-    scan(*inputs_.open_one(input), slots_.count(), {room, look, conclude});
+    while (!found && !source->at_end()) scan(*source, slots_.count(), {room, look, conclude});
     job_.stats().records += passed.records;
     return disorder;
   }
@@ -97,7 +101,7 @@ std::optional<Disorder> check_files(const std::vector<std::string>& paths, const
   check_operation(options, Operation::check);
   Job job(options, "-");
   auto disorder = job.run([&]() -> std::optional<Disorder> {
-    InputSet inputs(paths, options, input_resources(job));
+    InputSet inputs(paths, options, input_resources(job), {.is_impatient = true});
     require_named_device(job);
     job.begin_phase("check", inputs.total_size().input_bytes);
     OrderCheck check(job, inputs);
