@@ -1,7 +1,14 @@
-"""vastsort-mpi under Open MPI, against NumPy and vastsort. Usage: cluster_test.py MPIRUN PROGRAM VASTSORT"""
+"""vastsort-mpi under Open MPI, against NumPy, GNU sort and Python.
 
+Usage: cluster_test.py MPIRUN PROGRAM VASTSORT
+"""
+
+import csv
+import gzip
 import io
+import itertools
 import json
+import lzma
 import os
 import shutil
 import signal
@@ -67,6 +74,26 @@ def saved(array):
     return stream.getvalue()
 
 
+def gnu_sort(data, options=""):
+    return subprocess.check_output(["sort", *options.split()], input=data, env={**os.environ, "LC_ALL": "C"})
+
+
+def text_lines(count):
+    """A skewed word, a number and padding of any length, with some blank lines."""
+    columns = RANDOM.zipf(1.3, count), RANDOM.integers(-999, 999, count), RANDOM.geometric(0.05, count)
+    return [b"w%d %d %s\n" % (a, b, b"x" * c) if b % 50 else b"\n" for a, b, c in zip(*columns, strict=True)]
+
+
+def as_csv(table):
+    stream = io.StringIO()
+    csv.writer(stream).writerows(table)
+    return stream.getvalue().encode()
+
+
+def as_jsonl(objects):
+    return "".join(json.dumps(one) + "\n" for one in objects).encode()
+
+
 class Job(unittest.TestCase):
     def setUp(self):
         self.home = Path(tempfile.mkdtemp())
@@ -111,21 +138,30 @@ class Job(unittest.TestCase):
         self.assertEqual(list(self.folder.glob(".*")), [])
         return process.returncode, printed, errors
 
-    def gives(self, expected, ranks, options, transport="vader"):
-        """Returns the statistics."""
+    def sort(self, ranks, options, transport="vader"):
+        """Returns the output and the statistics."""
         (self.folder / "out").unlink(missing_ok=True)
         job = self.start((ranks, f"@ -T . {options} -o out --stats=json"), transport=transport)
         status, printed, errors = self.finish(job)
         self.assertEqual((status, printed), (0, ""), errors)
-        output = (self.folder / "out").read_bytes()
+        return (self.folder / "out").read_bytes(), json.loads(errors)
+
+    def gives(self, expected, ranks, options, transport="vader"):
+        """Returns the statistics."""
+        output, stats = self.sort(ranks, options, transport)
         alone = subprocess.check_output([VASTSORT, "-T.", *options.split()], cwd=self.folder)
         self.assertTrue(output == alone, "differs from vastsort")
         if isinstance(expected, np.ndarray):
             found = np.load(io.BytesIO(output))
             self.assertEqual((found.dtype, found.shape), (expected.dtype, expected.shape))
             output, expected = found.tobytes(), expected.tobytes()
-        self.assertTrue(output == expected, "differs from NumPy")
-        return json.loads(errors)
+        self.assertTrue(output == expected, "differs from the oracle")
+        return stats
+
+    def assert_even(self, stats):
+        shares = [rank["share"] for rank in stats["ranks"]]
+        self.assertLessEqual(max(shares) - min(shares), 1)
+        self.assertEqual(sum(shares), stats["records"])
 
     def fails(self, text, *groups, transport="vader"):
         output = self.write("out", OLD)
@@ -135,11 +171,6 @@ class Job(unittest.TestCase):
 
 
 class Sorting(Job):
-    def assert_even(self, stats):
-        shares = [rank["share"] for rank in stats["ranks"]]
-        self.assertLessEqual(max(shares) - min(shares), 1)
-        self.assertEqual(sum(shares), stats["records"])
-
     def test_spilled_skewed_shares_on_one_to_five_ranks(self):
         array = skewed(1_000_003)
         self.write("in", array)
@@ -267,6 +298,128 @@ class Operations(Job):
         self.gives(expected, 2, f"{FIELDS} --header 8 --header-count 4:u32 -u in")
 
 
+class Lines(Job):
+    def setUp(self):
+        super().setUp()
+        self.rows = text_lines(200_000)
+        self.text = b"".join(self.rows)
+        self.write("in", self.text)
+
+    def test_orders_in_memory_and_spilled(self):
+        for ranks, order, memory, transport in [
+            (3, "", "1G", "vader"),
+            (4, "-r", "1M", "tcp"),
+            (2, "-k2,2n -k1,1r", "1G", "tcp"),
+            (5, "-s -k1,1V", "1M", "vader"),
+            (1, "-k2n", "1M", "vader"),
+        ]:
+            with self.subTest(order):
+                options = f"{order} -S{memory} --verify in"
+                stats = self.gives(gnu_sort(self.text, order), ranks, options, transport)
+                self.assert_even(stats)
+                self.assertEqual(stats["temp_bytes"] > 0, memory == "1M")
+                received = sum(rank["received_bytes"] for rank in stats["ranks"])
+                self.assertEqual(received, stats["exchanged_bytes"])
+
+    def test_unique_and_count(self):
+        self.gives(gnu_sort(self.text, "-u -k1,1"), 3, "-u -k1,1 -S1M --verify --compress-temp in")
+        counted = subprocess.check_output(["uniq", "-c"], input=gnu_sort(self.text))
+        self.gives(counted, 4, "--count --verify in")
+        top = b"".join(counted.splitlines(keepends=True)[:100_000])
+        self.gives(top, 3, "--count --limit 100000 -S1M --verify in")
+
+    def test_limits(self):
+        ordered = gnu_sort(self.text, "-k2,2n").splitlines(keepends=True)
+        for limit, extra in (0, ""), (7, ""), (150_000, "-S2M --verify"):
+            with self.subTest(limit=limit):
+                self.gives(b"".join(ordered[:limit]), 3, f"-k2,2n --limit {limit} {extra} in")
+
+    def test_index_runs_on_through_shares_and_files(self):
+        self.write("more.gz", gzip.compress(self.text, 1))
+        both = [row[:-1] for row in self.rows] * 3
+        positions = np.array(sorted(range(len(both)), key=both.__getitem__), "<u8")
+        self.gives(positions.tobytes(), 4, "--index --to raw -S4M --verify in more.gz in")
+
+    def test_headers_and_missing_line_ends(self):
+        self.write("a", b"#title\n" + self.text + b"zz")
+        self.write("b", b"#title\nb")
+        self.gives(b"#title\n" + gnu_sort(self.text + b"zz\nb"), 3, "--comment # a b")
+
+    def test_more_ranks_than_lines(self):
+        self.write("few", b"b\0a\n")
+        self.gives(b"a\n\0b\0", 5, "-z few")
+        self.write("none", b"")
+        self.gives(b"", 2, "-n none")
+
+    def test_lines_that_outweigh_a_frame(self):
+        long_rows = [b"w%d 0 %s\n" % (i % 5, b"y" * (300_000 + i)) for i in range(12)]
+        text = b"".join(RANDOM.permutation(np.array(self.rows[:50_000] + long_rows, object)))
+        self.write("in", text)
+        self.gives(gnu_sort(text, "-k3"), 3, "-k3 -S8M --verify in", "tcp")
+
+    def test_random_order_has_one_seed(self):
+        output, _ = self.sort(4, "-R -k1,1 -S2M --verify in")
+        self.assertTrue(gnu_sort(output) == gnu_sort(self.text))
+        words = [row.split(b" ")[0] for row in output.splitlines()]
+        stretches = [word for word, _ in itertools.groupby(words)]
+        self.assertEqual(len(stretches), len(set(words)))
+        self.assertNotEqual(stretches, sorted(stretches))
+
+    def test_ranks_whose_keys_differ(self):
+        self.write("one", RANDOM.bytes(16))
+        self.write("two", RANDOM.bytes(16))
+        groups = [(1, f"@ -R --random-source {name} in -o out") for name in ("one", "two")]
+        self.fails(r"rank 1 on \S+: the first rows sort differently", *groups)
+
+
+class Tables(Job):
+    def test_csv_whose_cells_hold_line_ends(self):
+        prices = RANDOM.integers(0, 500, 60_000)
+        table = [[f'a "note",\n{i}\n' * (i % 4), f"{price},5"] for i, price in enumerate(prices)]
+        header = [["note", "price"]]
+        self.write("in", as_csv(header + table))
+        table.sort(key=lambda row: -int(row[1][:-2]))
+        self.assert_even(self.gives(as_csv(header + table), 4, "-k price:desc -S1M --verify in"))
+
+    def test_a_json_key_that_only_one_share_has(self):
+        objects = [{"id": i} for i in range(9000)] + [{"id": 0, "late": 2}, {"id": 1, "late": 1}]
+        self.write("in", as_jsonl(objects))
+        self.gives(as_jsonl(objects[:-3:-1] + objects[:-2]), 3, "-k late in")
+        self.fails("no record has 'never'", (3, "@ -k never in -o out"))
+
+    def test_a_bad_row_is_named_by_its_line(self):
+        self.write("in", as_jsonl({"id": i} for i in range(90_000)) + b"{oops\n")
+        self.fails(r"rank 2 on \S+: 'in', line 90001", (3, "@ -k id in -o out"))
+
+
+class Compression(Job):
+    def test_one_file_is_spread_over_all_ranks(self):
+        array = skewed(300_000)
+        self.write("in.gz", gzip.compress(array.tobytes(), 1))
+        self.assert_even(self.gives(in_order(array).tobytes(), 3, f"{FIELDS} -S2M --verify in.gz"))
+
+    def test_index_of_plain_and_compressed_records(self):
+        array = skewed(100_000)
+        self.write("a", array[:30_001])
+        self.write("b.xz", lzma.compress(array[30_001:].tobytes(), preset=0))
+        positions = np.argsort(np.tile(array["key"], 2), kind="stable").astype("<u8")
+        self.gives(positions.tobytes(), 4, f"{FIELDS} --index a b.xz a b.xz")
+
+    def test_streams_of_all_ranks_are_joined(self):
+        text = b"".join(text_lines(50_000))
+        self.write("in", b"title\n" + text)
+        output, _ = self.sort(3, "--header-lines 1 -u --compress gzip:1 in")
+        self.assertTrue(gzip.decompress(output) == b"title\n" + gnu_sort(text, "-u"))
+
+        self.write("in", np.array([7, 3, 7, 7], "<u4"))
+        output, _ = self.sort(4, "-t u32 -u --to npy --compress xz:0 in")
+        self.assertEqual(np.load(io.BytesIO(lzma.decompress(output))).tolist(), [3, 7])
+
+    def test_a_truncated_input(self):
+        self.write("in.gz", gzip.compress(b"".join(text_lines(100_000)), 1)[:-100])
+        self.fails(r"rank 0 on \S+: .*'in.gz'", (2, "@ in.gz -o out"))
+
+
 class Failures(Job):
     SORT = "@ -t u64 -T . in -o out"
 
@@ -283,6 +436,7 @@ class Failures(Job):
             ("in fifo -o out", "ranks cannot share 'fifo', which is a pipe"),
             ("in -o fifo", "ranks cannot share 'fifo'"),
             ("-m in -o out", "--merge"),
+            ("--records 4 --trailer in -o out", "--trailer"),
             ("--checksum in", "--checksum"),
             ("-w 3 in -o out", ".*--record-size"),
         ]:
