@@ -33,12 +33,14 @@ class Share {
       if (first > 0) return inputs_.open_range(first_position_ + first, size_.records.value() - first);
       return unread_ ? std::move(unread_) : open_from(first_position_);
     };
+    // Only a sort that has peers leaves all its records in runs, so a lone rank plans as one of two.
+    const std::size_t peers = std::max<std::size_t>(cluster_.ranks() - 1, 1);
     return {.forms = forms,
             .input_size = size_,
             .open_input = open,
             .repeatable = inputs_.is_rereadable() && size_.records,
             .first_position = first_position_,
-            .peers = cluster_.ranks() - 1};
+            .peers = peers};
   }
 
  private:

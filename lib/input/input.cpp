@@ -238,7 +238,8 @@ std::unique_ptr<Source> InputSet::open_share(std::size_t rank, std::size_t ranks
   assert(can_reopen() && rank < ranks);
   std::optional<TextInputs>& text = state_->text;
   const auto record_start = [&](const InputFile& file, std::uint64_t offset, std::uint64_t known_start) {
-    return text ? text->row_start(file, offset, known_start) : round_up(offset, format().layout.record_size);
+    if (text) return text->row_start(file, offset, known_start);
+    return offset - offset % format().layout.record_size;
   };
   if (ranks == 1) return state_->open(whole_parts(state_->files), first_position);
   const std::uint64_t total = state_->total_bytes();
