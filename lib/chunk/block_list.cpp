@@ -11,15 +11,16 @@
 
 namespace vastsort {
 
-BlockList::BlockList(SortContext& context)
+BlockList::BlockList(SortContext& context, const ChunkLimits& limits)
     : context_(context),
       order_(*context.forms.record_order),
       slice_weight_(context.slice_weight(order_)),
-      memory_(context) {}
+      limits_(limits),
+      memory_(context, limits.most_bytes) {}
 
 void BlockList::start_over() {
   blocks_.clear();
-  records_ = weight_ = 0;
+  records_placed_ = records_ = weight_ = 0;
   memory_.start_over();
   has_stale_pages_ = true;
 }
@@ -33,9 +34,14 @@ Bytes BlockList::room_for_claim(const Source& source, std::size_t slot, std::uin
   }
   const std::uint64_t for_heavy_record = tuning::copies_of_a_heavy_record * source.unfinished_weight();
   const std::uint64_t capacity = left_after(memory_.capacity(), for_heavy_record);
-  const std::uint64_t promised = (claims_in_flight_ + 1) * slice_weight_;
-  if (memory_.used() > 0 && memory_.used() + promised > capacity) return {};
-  return context_.scratch(slot).reading_room().first(slice_weight_);
+  const Plan& plan = context_.plan;
+  const std::size_t claim_records =
+      std::clamp<std::uint64_t>(limits_.most_records / plan.slots, 1, plan.slice_records);
+  const std::uint64_t promised_records = (claims_in_flight_ + 1) * claim_records;
+  if (records_placed_ + promised_records > limits_.most_records) return {};
+  const std::uint64_t used = memory_.used() + records_placed_ * limits_.bytes_per_record;
+  if (used > 0 && used + promised_records * order_.least_weight() > capacity) return {};
+  return context_.scratch(slot).reading_room().first(claim_records * order_.least_weight());
 }
 
 bool BlockList::read(Source& source, std::uint64_t most_claims, const Partitioner* partitioner) {
@@ -62,6 +68,7 @@ bool BlockList::read(Source& source, std::uint64_t most_claims, const Partitione
                                                         : place_with_offsets(part, batch.slot, partitioner));
       left = left.after(part.count());
     }
+    records_placed_ += batch.records.count();
     --claims_in_flight_;
   };
   const auto keep_all = [&](const Batch& batch) {

@@ -7,9 +7,16 @@
 
 namespace vastsort {
 
+/// What bounds a chunk of records with offsets, beside the plan.
+struct ChunkLimits {
+  std::uint64_t most_bytes = UINT64_MAX;
+  std::uint64_t most_records = UINT64_MAX;
+  std::size_t bytes_per_record = 0;  // Left free in the chunk's memory, for the sorter to take afterwards.
+};
+
 class BlockList {
  public:
-  explicit BlockList(SortContext& context);
+  explicit BlockList(SortContext& context, const ChunkLimits& limits = {});
 
   ChunkMemory& memory() { return memory_; }
   const ChunkMemory& memory() const { return memory_; }
@@ -41,12 +48,14 @@ class BlockList {
   SortContext& context_;
   const RecordOrder& order_;
   const std::size_t slice_weight_;
+  const ChunkLimits limits_;
   ChunkMemory memory_;
   std::vector<ChunkBlock> blocks_;
   std::uint64_t records_ = 0;
   std::uint64_t weight_ = 0;
   bool has_stale_pages_ = false;
   std::atomic<std::size_t> claims_in_flight_ = 0;
+  std::atomic<std::uint64_t> records_placed_ = 0;  // Ahead of records_, which counts in order.
 };
 
 }  // namespace vastsort

@@ -16,9 +16,9 @@ std::size_t room_for_offsets(const Records& records) {
 
 }  // namespace
 
-ChunkMemory::ChunkMemory(SortContext& context)
+ChunkMemory::ChunkMemory(SortContext& context, std::uint64_t most_bytes)
     : context_(context),
-      capacity_(context.plan.first_chunk_bytes),
+      capacity_(std::min(context.plan.first_chunk_bytes, most_bytes)),
       reservation_(context.job.budget().reserve(with_tables(capacity_))),
       memory_(capacity_) {}
 

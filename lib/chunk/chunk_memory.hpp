@@ -9,8 +9,8 @@ namespace vastsort {
 
 class ChunkMemory {
  public:
-  /// It starts with the size of the plan's first chunk.
-  explicit ChunkMemory(SortContext& context);
+  /// It starts with the size of the plan's first chunk, or `most_bytes` if that is less.
+  ChunkMemory(SortContext& context, std::uint64_t most_bytes);
 
   std::uint64_t capacity() const { return capacity_; }
   std::uint64_t used() const { return used_; }

@@ -4,16 +4,14 @@
 
 #include <utility>
 
-#include "opencl/device_sorter.hpp"
 #include "plan/device_model.hpp"
 #include "plan/tuning.hpp"
 #include "record/scan.hpp"
 #include "runtime/pipeline.hpp"
 
 namespace vastsort {
-namespace {
 
-DeviceRequest request_for(const SortContext& context) {
+DeviceRequest device_request_for(const SortContext& context) {
   const Options& options = context.job.options();
   const DeviceChoice& choice = context.job.device();
   const Workload& load = context.workload;
@@ -32,6 +30,8 @@ DeviceRequest request_for(const SortContext& context) {
           .least_speed = choice.is_automatic() ? least_gpu_speed(load) : 0};
 }
 
+namespace {
+
 class DeviceRecordSorter final : public DeviceChunkSorter {
  public:
   DeviceRecordSorter(SortContext& context, bool streams)
@@ -39,7 +39,7 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
         plan_(context.plan),
         size_(context.workload.record_weight),
         streams_(streams),
-        device_(open_device_sorter(request_for(context),
+        device_(open_device_sorter(device_request_for(context),
                                    static_cast<const KeyOrder&>(*context.forms.record_order))),
         reservation_(context.job.budget().reserve(device_->host_bytes())) {}
 
@@ -104,6 +104,7 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
 }  // namespace
 
 std::unique_ptr<DeviceChunkSorter> make_device_chunk_sorter(SortContext& context, bool streams) {
+  if (context.workload.has_offsets) return make_device_text_sorter(context);
   return std::make_unique<DeviceRecordSorter>(context, streams);
 }
 

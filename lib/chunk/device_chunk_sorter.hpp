@@ -2,6 +2,7 @@
 #pragma once
 
 #include "chunk/chunk_sorter.hpp"
+#include "opencl/device_sorter.hpp"
 
 namespace vastsort {
 
@@ -16,6 +17,12 @@ class DeviceChunkSorter : public ChunkSorter {
 /// Opens the job's device, or for "auto" a GPU that is fast enough for the workload. `streams` says that the
 /// output cannot take bytes back.
 std::unique_ptr<DeviceChunkSorter> make_device_chunk_sorter(SortContext& context, bool streams);
+
+/// The part of it that takes records with offsets.
+std::unique_ptr<DeviceChunkSorter> make_device_text_sorter(SortContext& context);
+
+/// What to ask of the device for a chunk of the workload's records.
+DeviceRequest device_request_for(const SortContext& context);
 
 /// Fails if the job names a device that is missing, for a job that turns out to need none.
 void require_named_device(Job& job);

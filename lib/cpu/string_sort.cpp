@@ -7,7 +7,9 @@ namespace {
 
 class StringSort {
  public:
-  StringSort(const StringOrder& order, const SlicePieces& slice, Scratch& scratch)
+  enum class Ties { all_records, numbered_in_items };
+
+  StringSort(const StringOrder& order, const SlicePieces& slice, Scratch& scratch, Ties ties)
       : slice_(slice),
         scratch_(scratch),
         records_(slice.pieces.size() == 1 ? slice.pieces[0] : gather_pieces(slice.pieces, scratch.second())),
@@ -20,7 +22,7 @@ class StringSort {
     const Records records = records_;
     for (std::size_t i = 0; i < records.count(); ++i) {
       keys_[i] = {records.offsets()[i], static_cast<std::uint32_t>(layout.compared_size(records[i]))};
-      items_[i] = i;
+      items_[i] = ties == Ties::numbered_in_items ? items_[i] << 32 | i : i;
     }
   }
 
@@ -118,7 +120,12 @@ class StringSort {
 }  // namespace
 
 Records sort_strings(const StringOrder& order, const SlicePieces& slice, Scratch& scratch) {
-  return StringSort(order, slice, scratch).run();
+  return StringSort(order, slice, scratch, StringSort::Ties::all_records).run();
+}
+
+Records sort_tied_strings(const StringOrder& order, const Records& records, Scratch& scratch) {
+  const SlicePieces slice{{&records, 1}, records.count(), false};
+  return StringSort(order, slice, scratch, StringSort::Ties::numbered_in_items).run();
 }
 
 }  // namespace vastsort

@@ -9,4 +9,8 @@ namespace vastsort {
 
 Records sort_strings(const StringOrder& order, const SlicePieces& slice, Scratch& scratch);
 
+/// For records that are in order but for their ties. The scratch's items must hold the number of each
+/// record's tie, which never falls. The records may lie in its second buffer.
+Records sort_tied_strings(const StringOrder& order, const Records& records, Scratch& scratch);
+
 }  // namespace vastsort
