@@ -25,5 +25,6 @@ if(VASTSORT_TOOL)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND VASTSORT_TOOL)
+  include(cmake/archive.cmake)
   include(cmake/package.cmake)
 endif()

@@ -3,7 +3,7 @@ find_package(cxxopts REQUIRED)
 # Everything but main, for the tests and for other programs with the same options.
 add_library(vastsort_cli STATIC
   arguments.cpp command.cpp completions.cpp help.cpp option_table.cpp option_value.cpp process.cpp
-  progress_bar.cpp reports.cpp run.cpp)
+  progress_bar.cpp reports.cpp run.cpp unlisted_driver.cpp)
 target_include_directories(vastsort_cli PUBLIC .)
 target_compile_definitions(vastsort_cli PRIVATE VASTSORT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(vastsort_cli PUBLIC vastsort_ops PRIVATE cxxopts::cxxopts)

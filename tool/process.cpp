@@ -13,6 +13,7 @@
 
 #include "io/file.hpp"
 #include "io/output_file.hpp"
+#include "unlisted_driver.hpp"
 
 // Defined only in a build with a sanitizer, whose reports come from exit handlers.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -43,6 +44,7 @@ void prepare_process() {
   }
   // NVIDIA's driver starts and stops sooner with one hardware queue, and a sort uses only one.
   ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+  adopt_unlisted_driver();
   // TBB throws where nothing can catch it when a worker cannot start another.
   std::set_terminate([] {
     if (!std::current_exception()) std::abort();

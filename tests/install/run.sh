@@ -39,6 +39,8 @@ git clone --quiet "file://$root" clone 2>&1
 clone/samples/quickstart.sh "$@" 2>&1
 cmake --install clone/build --prefix "$scratch/prefix"
 cpack --config clone/build/CPackConfig.cmake
+cmake --build clone/build --target archive
+mv clone/build/vastsort-*.tar.gz .
 rm -rf clone _CPack_Packages
 
 step "cmake --install"
@@ -56,6 +58,17 @@ depends=$(dpkg-deb --field vastsort_*.deb Depends)
 dpkg-deb --extract vastsort_*.deb package
 check_installation "$scratch/package/usr" vastsort.1.gz vendor-completions
 rm -r package
+
+step "the portable archive"
+mkdir "any where"
+tar --extract --file vastsort-*.tar.gz --directory "any where" --strip-components=1
+ls "any where"/share/doc/vastsort/licences/{libtbb12,ocl-icd-libopencl1,Apache-2.0}
+ldd "any where/bin/vastsort" | grep -F ' => ' | grep -Fv "/any where/" | awk '{print $1}' | LC_ALL=C sort |
+  diff <(printf '%s\n' libc.so.6 libgcc_s.so.1 libm.so.6 libstdc++.so.6) -
+ln -s "any where/bin/vastsort" link
+tac sorted | env -i ./link -t u64be | cmp - sorted
+tac sorted | env -i OCL_ICD_VENDORS="$(mktemp -d -p .)" ./link | cmp - sorted
+rm -r "any where"
 
 step "FetchContent"
 cmake -S "$root/tests/install/parent" -B parent -DREPOSITORY="file://$root" \
