@@ -4,10 +4,10 @@ target_link_libraries(shim PRIVATE ${CMAKE_DL_LIBS})
 target_compile_options(shim PRIVATE -fno-sanitize=all)
 target_link_options(shim PRIVATE -fno-sanitize=all)
 
-foreach(name devices disks limits output sweep pipes kinds changes lines tables compressed)
+foreach(name devices disks limits output sweep pipes kinds changes lines device_text tables compressed)
   add_test(NAME cli_${name} COMMAND ${VASTSORT_PYTHON} -B -m unittest ${name}_test
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(cli_${name} PROPERTIES
     ENVIRONMENT "VASTSORT=$<TARGET_FILE:vastsort_tool>;VASTSORT_SHIM=$<TARGET_FILE:shim>")
 endforeach()
-set_tests_properties(cli_devices cli_limits cli_lines PROPERTIES LABELS no_sanitizers)
+set_tests_properties(cli_devices cli_limits cli_lines cli_device_text PROPERTIES LABELS no_sanitizers)
