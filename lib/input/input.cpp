@@ -167,6 +167,10 @@ std::string InputSet::name(std::size_t input) const {
   return input_name(state_->files[input].path());
 }
 
+std::uint64_t InputSet::header_lines(std::size_t input) const {
+  return state_->files[input].contents().header_lines;
+}
+
 bool InputSet::can_reopen() const {
   return std::ranges::none_of(state_->files, &InputFile::is_pipe);
 }
@@ -224,10 +228,18 @@ std::unique_ptr<Source> InputSet::open_range(std::uint64_t first_record, std::ui
   return open_binary(parts_within(state_->files, span), state_->context);
 }
 
+std::optional<std::uint64_t> InputSet::shared_bytes_of(std::size_t input) const {
+  const InputFile& file = state_->files[input];
+  return file.is_pipe() ? std::nullopt : std::optional(bytes_to_share(file));
+}
+
 std::unique_ptr<Source> InputSet::open_share(std::size_t rank, std::size_t ranks,
                                              std::uint64_t first_position) {
-  assert(state_->text && can_reopen() && rank < ranks);
-  TextInputs& text = *state_->text;
+  assert(can_reopen() && rank < ranks);
+  std::optional<TextInputs>& text = state_->text;
+  const auto record_start = [&](const InputFile& file, std::uint64_t offset, std::uint64_t known_start) {
+    return text ? text->row_start(file, offset, known_start) : round_up(offset, format().layout.record_size);
+  };
   if (ranks == 1) return state_->open(whole_parts(state_->files), first_position);
   const std::uint64_t total = state_->total_bytes();
   const auto cut = [&](std::size_t before) {
@@ -236,34 +248,29 @@ std::unique_ptr<Source> InputSet::open_share(std::size_t rank, std::size_t ranks
   std::vector<InputPart> parts;
   for (const auto& [file, span] : parts_within(state_->files, {cut(rank), cut(rank + 1)})) {
     if (file->size()) {
-      const std::uint64_t first = text.row_start(*file, span.first, 0);
-      parts.push_back({file, {first, text.row_start(*file, span.end, first)}});
+      const std::uint64_t first = record_start(*file, span.first, 0);
+      parts.push_back({file, {first, record_start(*file, span.end, first)}});
     } else if (span.first == 0) {
       parts.push_back({file});
     }
   }
-  return text.open(std::move(parts), first_position, false);
+  return text ? text->open(std::move(parts), first_position, false) : state_->open(std::move(parts), 0);
 }
 
-std::optional<std::uint64_t> InputSet::trailer_size() const {
-  if (state_->context.trailer) return state_->context.trailer->size();
-  const InputFile& file = state_->files[0];
-  return file.size() ? std::optional(file.trailer_size()) : std::nullopt;
-}
-
-void InputSet::read_trailer(const std::function<void(ConstBytes)>& take) const {
+void InputSet::append_trailer(Sink& to) const {
   constexpr std::uint64_t piece_size = 256 * kib;
   const InputFile& file = state_->files[0];
-  const std::uint64_t size = trailer_size().value_or(0);
+  const Spool* const spool = state_->context.trailer.get();
+  const std::uint64_t size = spool != nullptr ? spool->size() : file.size() ? file.trailer_size() : 0;
   std::vector<std::byte> buffer(std::min(size, piece_size));
   for (std::uint64_t offset = 0; offset < size; offset += piece_size) {
     const Bytes piece = std::span(buffer).first(std::min(size - offset, piece_size));
-    if (state_->context.trailer) {
-      state_->context.trailer->read_at(piece, offset);
+    if (spool != nullptr) {
+      spool->read_at(piece, offset);
     } else {
       file.read_at(piece, file.size().value_or(0) + offset);
     }
-    take(piece);
+    to.append(piece)();
   }
 }
 

@@ -1,7 +1,6 @@
 // The input files of a job, as one stream of records.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -34,6 +33,9 @@ struct InputUse {
 
   /// The format of other text, read with the same keys, with whose records these must compare.
   const InputFormat* like = nullptr;
+
+  /// Whether rows of text are wanted as they are, with no keys.
+  bool ignores_keys = false;
 };
 
 class InputSet {
@@ -51,6 +53,9 @@ class InputSet {
   const InputFormat& format() const;
   std::size_t size() const;
   std::string name(std::size_t input) const;  // As messages call it.
+
+  /// How many lines of a text come before its first row. Its source must have been read that far.
+  std::uint64_t header_lines(std::size_t input) const;
 
   /// Whether all are regular files, so that records may be opened twice.
   bool can_reopen() const;
@@ -81,15 +86,15 @@ class InputSet {
   /// Only for binary records that are rereadable.
   std::unique_ptr<Source> open_range(std::uint64_t first_record, std::uint64_t records);
 
-  /// For text in regular files. The shares of all ranks, in order, hold each row once. A compressed file is
+  /// The bytes by which an input counts when shares are made. None for a pipe.
+  std::optional<std::uint64_t> shared_bytes_of(std::size_t input) const;
+
+  /// For regular files. The shares of all ranks, in order, hold each record once. A compressed file is
   /// whole in one of them. With several ranks, the checks that need the whole input are not made.
   std::unique_ptr<Source> open_share(std::size_t rank, std::size_t ranks, std::uint64_t first_position);
 
-  /// The size of what follows the records under Options::trailer. A stream's is known only once it is read.
-  std::optional<std::uint64_t> trailer_size() const;
-
-  /// Gives those bytes to `take`, piece by piece. Call it after the records have been read.
-  void read_trailer(const std::function<void(ConstBytes)>& take) const;
+  /// Copies what follows the records under Options::trailer. Call it after the records have been read.
+  void append_trailer(Sink& to) const;
 
  private:
   struct State;

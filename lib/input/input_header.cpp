@@ -44,6 +44,9 @@ std::uint64_t number_in_header(const std::string& path, std::string_view header,
 HeaderReader::HeaderReader(Options options, const InputUse& use) : options_(std::move(options)), use_(use) {
   // This finds a mistyped option before a slow pipe has sent anything.
   check_format_options(options_);
+  if (options_.from == Format::jsonl && options_.keys.empty() && !use.ignores_keys) {
+    fail("JSON Lines need a key; name a member with -k NAME");
+  }
   if (!described_record(options_)) raw_type_ = use.raw_type;
 }
 
@@ -106,7 +109,9 @@ void HeaderReader::open_text(const std::string& path, Lookahead& input) {
   const auto keying = like != nullptr && !is_table
                           ? std::shared_ptr<const TextFormat>(use_.like->rows, &like->format())
                           : text_;
-  format_ = {.rows = std::make_shared<KeyedRows>(keying, options_.index), .text = read_as_};
+  const RowOrder order =
+      use_.ignores_keys ? RowOrder{.has_keys = false, .then_by_row = true} : keying->order();
+  format_ = {.rows = std::make_shared<KeyedRows>(keying, order, options_.index), .text = read_as_};
 }
 
 Contents HeaderReader::read_text(const std::string& path, Lookahead& input) {

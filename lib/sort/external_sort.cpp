@@ -122,6 +122,7 @@ std::unique_ptr<ChunkSorter> ExternalSort::release_sorter() {
 
 void ExternalSort::read_sorted(InputSet& inputs) {
   merged_inputs_.emplace(inputs, context_, tally_);
+  sequences_.cap_fan_in(inputs.most_side_by_side());
   sequences_.store().memory().keep_free(job_.budget().total());  // A wide merge has better use for it.
   bool sizes_are_known = true;
   for (std::size_t input = 0; input < inputs.size(); ++input) {
@@ -145,12 +146,6 @@ std::uint64_t ExternalSort::write_chunk(Destination destination, ProgressScale p
   StageList stages(context_, *context_.forms.record_order, tally_, destination, std::move(progress));
   stages.push(sorter_->slices(), sorter_->most_slots());
   return stages.close();
-}
-
-std::uint64_t ExternalSort::hand_over(RecordSink& sink) {
-  const std::uint64_t records = write_chunk(sink, {});
-  release_sorter();
-  return records;
 }
 
 void ExternalSort::leave_in_runs(std::size_t most) {

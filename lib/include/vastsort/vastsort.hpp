@@ -98,6 +98,8 @@ struct Options {
   std::string header_length{};  // OFFSET:TYPE[+N], for --header when each input states its own.
   std::optional<std::uint64_t> records{};
   bool trailer = false;
+
+  std::optional<std::uint64_t> random_seed{};  // For the ordering R, if there is no random_source.
 };
 
 struct Timing {
@@ -135,6 +137,10 @@ struct IndexFile {
 struct Disorder {
   std::string file;          // As messages name it.
   std::uint64_t record = 0;  // 1-based, within the file.
+
+  // Only for text.
+  std::uint64_t line = 0;  // Where that record starts, counting the header's lines too.
+  std::string text{};      // Its first bytes.
 };
 
 // In file names, "-" is standard input or output. An output appears whole or not at all.
