@@ -20,7 +20,10 @@ def tied_text():
     kinds = [
         (20_000, lambda: b""),
         (9_000, lambda: b"one line, over and over"),
-        (30_000, lambda: b"https://www." + rng.choice([b"a", b"example", b"b" * 30]) + b".com/" + tail(b"ab", 20)),
+        (
+            30_000,
+            lambda: b"https://www." + rng.choice([b"a", b"example", b"b" * 30]) + b".com/" + tail(b"ab", 20),
+        ),
         (1_000, lambda: b"p" * 1100 + tail(b"pq", 30)),
         (20_000, lambda: b"z" + b"\0" * rng.randrange(40) + tail(b"\0\xff", 2)),
         (12_000, lambda: b"a first field that many share," + tail(b"abc", 9)),
@@ -53,7 +56,9 @@ class DeviceText(Case):
 
     def test_each_algorithm(self):
         for algorithm in ("radix", "bucket", "bitonic"):
-            self.assertEqual(self.compare("-s -t, -k1,1", f"-S40M --algorithm {algorithm}")["algorithm"], algorithm)
+            self.assertEqual(
+                self.compare("-s -t, -k1,1", f"-S40M --algorithm {algorithm}")["algorithm"], algorithm
+            )
 
     @unittest.skipUnless(RUSTICL.exists(), "Mesa's rusticl is not installed")
     def test_on_rusticl(self):
