@@ -71,8 +71,8 @@ std::uint64_t round_bytes(const Plan& plan, std::size_t group_weight) {
 }
 
 std::uint64_t io_bytes_for(const Workload& load) {
-  const std::uint64_t bytes = std::min(load.budget / budget_per_io_byte, most_io_bytes);
-  return load.needs_io_buffers && bytes >= least_io_bytes ? bytes : 0;
+  if (!load.needs_io_buffers) return 0;
+  return std::clamp(load.budget / budget_per_io_byte, least_io_bytes, most_io_bytes);
 }
 
 void plan_merge(const Workload& load, std::uint64_t room, std::uint64_t chunk_bytes, Plan& plan) {
@@ -131,7 +131,8 @@ Plan make_plan(const Workload& load) {
   Plan plan;
   plan.mapped_bytes = mapped_bytes_for(load);
   plan.io_bytes = io_bytes_for(load);
-  const std::uint64_t memory = load.budget - plan.mapped_bytes - 2 * plan.io_bytes;
+  const std::uint64_t memory =
+      load.budget - plan.mapped_bytes - 2 * left_after(plan.io_bytes, least_io_bytes);
   const std::uint64_t scratch_room = std::max(memory / budget_per_scratch_byte, least_scratch_bytes);
   const bool fits = plan_to_fit(load, memory, scratch_room, plan);
   const bool may_fit = fits || (!load.weight && !load.is_selection());

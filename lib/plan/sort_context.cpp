@@ -46,7 +46,8 @@ SortContext::SortContext(Job& job, RecordForms forms, const Workload& workload)
       workload(workload),
       plan(make_plan(workload)),
       reservation_(job.budget().reserve(left_after(plan.scratch_bytes, tuning::least_scratch_bytes) +
-                                        plan.mapped_bytes + 2 * plan.io_bytes)),
+                                        plan.mapped_bytes +
+                                        2 * left_after(plan.io_bytes, tuning::least_io_bytes))),
       scratch_(plan.slots) {}
 
 bool SortContext::bypasses_cache(std::uint64_t weight_seen) const {
@@ -62,7 +63,7 @@ Scratch& SortContext::scratch(std::size_t slot) {
 
 void SortContext::retire() {
   scratch_.clear();
-  reservation_.shrink_to(plan.io_bytes);
+  reservation_.shrink_to(left_after(plan.io_bytes, tuning::least_io_bytes));
 }
 
 }  // namespace vastsort

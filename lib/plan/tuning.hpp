@@ -142,7 +142,7 @@ inline constexpr double compressions_remembered = 8;
 inline constexpr std::uint64_t passes_through_memory = 3;
 
 /// Writes that go round the page cache or into a pipe are staged in this part of the budget, within bounds.
-/// Below the least, requests would be too few and too small to keep a disk busy.
+/// The least, with which a disk is barely kept busy, is part of the allowed overdraft.
 inline constexpr std::uint64_t budget_per_io_byte = 32;
 inline constexpr std::uint64_t least_io_bytes = mib;
 inline constexpr std::uint64_t most_io_bytes = 128 * mib;
@@ -175,8 +175,11 @@ inline constexpr std::uint64_t least_device_chunk_of_a_pipe = gib;
 
 /// The pool of candidates and the chunk that sorts them each take at most this part of the budget. The rest
 /// keeps the best so far.
-inline constexpr std::uint64_t budget_per_pool_byte = 6;
+inline constexpr std::uint64_t budget_per_pool_byte = 12;
 inline constexpr std::uint64_t most_pool_bytes = gib;
+
+/// So much of the best so far is part of the allowed overdraft, which spares small budgets a disk.
+inline constexpr std::uint64_t overdraft_for_the_best = 2 * mib;
 
 /// A small pool soon gives a tight bound, but each must keep the threads busy.
 inline constexpr std::uint64_t pool_bytes_per_thread = 4 * mib;

@@ -41,6 +41,7 @@ class MemoryBudget {
   explicit MemoryBudget(std::uint64_t bytes) : total_(bytes) {}
 
   std::uint64_t total() const { return total_; }
+  std::uint64_t reserved() const { return reserved_; }
   std::uint64_t available() const { return left_after(total_, reserved_); }
 
   /// For memory that a job cannot do without. It may overdraw the budget, by as much as the plan allows.
@@ -49,9 +50,11 @@ class MemoryBudget {
     return {*this, bytes};
   }
 
-  /// Succeeds only if `kept_free` bytes are still available afterwards.
-  std::optional<Reservation> try_reserve(std::uint64_t bytes, std::uint64_t kept_free) {
-    for (std::uint64_t before = reserved_; before + bytes + kept_free <= total_;) {
+  /// Succeeds only if `kept_free` bytes are still available afterwards, or no more than `overdraft` are
+  /// missing.
+  std::optional<Reservation> try_reserve(std::uint64_t bytes, std::uint64_t kept_free,
+                                         std::uint64_t overdraft = 0) {
+    for (std::uint64_t before = reserved_; before + bytes + kept_free <= total_ + overdraft;) {
       if (reserved_.compare_exchange_weak(before, before + bytes)) return Reservation(*this, bytes);
     }
     return std::nullopt;

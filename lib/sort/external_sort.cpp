@@ -19,6 +19,7 @@ void ExternalSort::read(std::unique_ptr<Source> records, std::unique_ptr<ChunkSo
                         const Reopen& reopen) {
   sorter_ = std::move(sorter);
   job_.begin_phase("sort", records->size().input_bytes);
+  if (!FrameCodec::may_shrink(context_.forms)) require_room_for_runs(1);
   std::unique_ptr<Source> source = tracked(std::move(records));
   for (bool has_more = true; has_more;) {
     const std::uint64_t records_before = records_read_;
@@ -29,7 +30,7 @@ void ExternalSort::read(std::unique_ptr<Source> records, std::unique_ptr<ChunkSo
     } catch (const DeviceError& error) {
       if (!reopen) throw;
       job_.stats().device_failure = error.what();
-      records_read_ = records_before;
+      job_.stats().device_records = records_read_ = records_before;
       weight_read_ = weight_before;
       tally_.reset_to(balance);
       sorter_.reset();
@@ -46,7 +47,9 @@ bool ExternalSort::take_chunk(Source& source) {
   if (!source.at_end()) {
     const bool is_first = sequences_.count() == 0;
     job_.stats().runs += spill_chunk(*sorter_);
-    if (is_first) require_room_for_runs();
+    // The first run tells how well the records pack.
+    const auto stored = static_cast<double>(sequences_.store().bytes_stored());
+    if (is_first) require_room_for_runs(stored / static_cast<double>(weight_read_));
     return true;
   }
   sorter_->shrink_to_fit();
@@ -100,18 +103,17 @@ bool ExternalSort::can_keep_last_chunk() const {
          !context_.forms.accumulates() && context_.workload.peers == 0;
 }
 
-/// The first run tells how well the records pack, so that a disk that is too small is found early.
-void ExternalSort::require_room_for_runs() {
+/// Finds a disk that is too small early. `packed_share` is what is stored for each byte of the records.
+void ExternalSort::require_room_for_runs(double packed_share) {
   const Workload& load = context_.workload;
   // Later runs of these may shrink far more than the first has.
   if (!load.weight || load.has_offsets || context_.forms.drops_records() || job_.options().compress_temp)
     return;
-  const double packed_share =
-      static_cast<double>(sequences_.store().bytes_stored()) / static_cast<double>(weight_read_);
   const auto to_come =
       static_cast<std::uint64_t>(packed_share * static_cast<double>(left_after(*load.weight, weight_read_)));
   const std::uint64_t in_memory = sequences_.store().memory().room() + sorter_->reserved_bytes();
-  if (to_come > in_memory) job_.temp().require(to_come - in_memory);
+  const bool fits = load.fits_in(context_.plan.first_chunk_bytes) || counting_pays(context_.forms, load);
+  if (!fits && to_come > in_memory) job_.temp().require(to_come - in_memory);
 }
 
 std::unique_ptr<ChunkSorter> ExternalSort::release_sorter() {

@@ -54,7 +54,7 @@ class ExternalSort {
   void load_chunk(Source& source, ChunkSorter& sorter);
   std::size_t spill_chunk(ChunkSorter& sorter);
   bool can_keep_last_chunk() const;
-  void require_room_for_runs();
+  void require_room_for_runs(double packed_share);
   std::uint64_t write_chunk(Destination destination, ProgressScale progress);
   std::unique_ptr<ChunkSorter> release_sorter();
 

@@ -48,8 +48,7 @@ class Selection {
     sort_.read_into_runs(std::make_unique<MemorySource>(pool_.records()), sorter_);
     pool_.release();
     SequenceList& runs = sort_.sequences();
-    // Each merge copies the best so far, so it waits for as many new records.
-    if (runs.count() == 0 || runs.size().records < limit_ + (has_bound() ? limit_ : 0)) return;
+    if (!is_worth_merging(runs)) return;
     runs.merge_until(1);
     if (runs.run(0).records() < limit_) return;
     bound_.clear();
@@ -60,6 +59,14 @@ class Selection {
   static std::size_t batch_weight_for(const Plan& plan, const RecordOrder& order) {
     const std::size_t cached = std::max<std::size_t>(tuning::batch_bytes / order.least_weight(), 1);
     return std::min(plan.slice_records, cached) * order.least_weight();
+  }
+
+  /// Each merge copies the best so far, so it waits for as many new records, or for a quarter as many if
+  /// the runs would otherwise go to the disk.
+  bool is_worth_merging(SequenceList& runs) const {
+    const bool memory_is_short = runs.store().memory().room() < 2 * capacity_;
+    const std::uint64_t awaited = !has_bound() ? 0 : memory_is_short ? limit_ / 4 : limit_;
+    return runs.count() > 0 && runs.size().records >= limit_ + awaited;
   }
 
   bool has_bound() const { return !bound_.records().empty(); }

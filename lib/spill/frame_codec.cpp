@@ -82,6 +82,11 @@ bool groups_are_rows(const RecordForms& forms) {
 
 }  // namespace
 
+bool FrameCodec::may_shrink(const RecordForms& forms) {
+  const std::size_t stride = forms.group_order->stride();
+  return stride == sizeof(std::uint32_t) || stride == sizeof(std::uint64_t);
+}
+
 StoredFrame FrameCodec::pack(const Records& records) {
   assert(!records.empty() && records.stride() == stride_);
   if (stride_ == 0) return forms_.keys_follow_from_rows ? pack_rows(records) : pack_sized(records);

@@ -32,6 +32,9 @@ class FrameCodec {
   /// For the groups of these forms, which must outlive it.
   explicit FrameCodec(const RecordForms& forms) : forms_(forms), stride_(forms.group_order->stride()) {}
 
+  /// Whether pack() can make groups of one size any smaller.
+  static bool may_shrink(const RecordForms& forms);
+
   /// The packings cost little, so each is used wherever it saves something.
   StoredFrame pack(const Records& records);
 

@@ -5,6 +5,7 @@
 #include <xxh_x86dispatch.h>  // Makes XXH3_64bits use the widest vectors.
 #endif
 
+#include "plan/tuning.hpp"
 #include "runtime/message.hpp"
 
 namespace vastsort {
@@ -17,7 +18,9 @@ std::uint64_t checksum_of(ConstBytes bytes) {
 }  // namespace
 
 FrameStore::FrameStore(SortContext& context)
-    : context_(context), disk_(context.job.temp()), memory_(context.job.budget()) {}
+    : context_(context),
+      disk_(context.job.temp()),
+      memory_(context.job.budget(), context.workload.is_selection() ? tuning::overdraft_for_the_best : 0) {}
 
 std::shared_ptr<FrameCodec> FrameStore::borrow_codec() {
   return codecs_.borrow([&] { return std::make_unique<FrameCodec>(context_.forms); });

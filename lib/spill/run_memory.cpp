@@ -5,14 +5,15 @@
 
 namespace vastsort {
 
-RunMemory::RunMemory(MemoryBudget& budget)
+RunMemory::RunMemory(MemoryBudget& budget, std::uint64_t overdraft)
     : budget_(budget),
+      overdraft_(overdraft),
       slab_bytes_(std::clamp(std::bit_floor(budget.total() / tuning::slabs_per_budget),
                              tuning::least_slab_bytes, tuning::most_slab_bytes)) {}
 
 bool RunMemory::open_slab(std::size_t least_bytes) {
   const std::size_t size = std::max(slab_bytes_, least_bytes);
-  std::optional<Reservation> reservation = budget_.try_reserve(size, kept_free_);
+  std::optional<Reservation> reservation = budget_.try_reserve(size, kept_free_, overdraft_);
   if (reservation) slabs_.push_back({std::move(*reservation), Buffer(size)});
   return reservation.has_value();
 }

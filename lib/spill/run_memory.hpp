@@ -13,13 +13,16 @@ namespace vastsort {
 /// Thread-safe. An extent's `file` is here the number of a slab of memory.
 class RunMemory {
  public:
-  explicit RunMemory(MemoryBudget& budget);
+  /// It may take `overdraft` more than the budget has.
+  RunMemory(MemoryBudget& budget, std::uint64_t overdraft);
 
   /// From now on it leaves so many bytes of the budget to others.
   void keep_free(std::uint64_t bytes) { kept_free_ = bytes; }
 
   /// About how many more bytes it would take.
-  std::uint64_t room() const { return left_after(budget_.available(), kept_free_); }
+  std::uint64_t room() const {
+    return left_after(budget_.total() + overdraft_, budget_.reserved() + kept_free_);
+  }
 
   /// Copies the bytes, if there is room.
   std::optional<Extent> keep(ConstBytes bytes);
@@ -39,6 +42,7 @@ class RunMemory {
   bool open_slab(std::size_t least_bytes);
 
   MemoryBudget& budget_;
+  const std::uint64_t overdraft_;
   const std::size_t slab_bytes_;
   std::atomic<std::uint64_t> kept_free_ = 0;
   std::mutex mutex_;

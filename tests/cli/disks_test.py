@@ -13,11 +13,17 @@ class Disks(Case):
 
     def test_a_known_size_is_refused_before_the_work(self):
         small = self.folder.path / "temp"
-        for words in (f"-S1M -T {small} -o out", f"-o {small}/new"):
-            outcome = self.folder.run(f"-t u64 in {words}", shim=self.disk(2 * MIB, "temp", honest=True))
-            self.assert_refused(outcome, f"'{small}'", f"{len(self.GIVEN)} bytes needed", "-T")
+        for words in (f"-t u128 -S1M -T {small} -o out", f"-t u64 -o {small}/new"):
+            outcome = self.folder.run(f"in {words}", shim=self.disk(MIB, "temp", honest=True))
+            self.assert_refused(outcome, f"'{small}'", "bytes needed", "-T")
             self.assertEqual(outcome.count("write"), 0)
             self.assert_untouched()
+
+    def test_packed_runs_are_refused_only_if_they_would_not_fit(self):
+        outcome = self.folder.run(f"{self.SPILL} in -o out", shim=self.disk(MIB, "temp", honest=True))
+        self.assert_refused(outcome, "'temp'", "bytes needed", "-T")
+        shim = self.disk(0.8 * len(self.GIVEN), "temp", honest=True)
+        self.assert_sorted(self.folder.run(f"{self.SPILL} in -o out", shim=shim))
 
     def test_a_temporary_disk_that_fills_up(self):
         outcome = self.folder.run(f"{self.SPILL} -o out", self.GIVEN, shim=self.disk(MIB, "temp"))

@@ -95,7 +95,16 @@ class Layouts(Case):
 
     def test_a_cell_that_does_not_fit_names_its_line(self):
         words = "--from lines --header-lines 1 --to raw --fields a:uint8,b:int8,c:f16,d:str2 -o out"
-        for row in ("256 0 0 a", "-1 0 0 a", "0 -129 0 a", "1.5 0 0 a", "0 0 65520 a", "0 0 0 abc", "0 0 0", "0 0 0 a b"):
+        for row in (
+            "256 0 0 a",
+            "-1 0 0 a",
+            "0 -129 0 a",
+            "1.5 0 0 a",
+            "0 0 65520 a",
+            "0 0 0 abc",
+            "0 0 0",
+            "0 0 0 a b",
+        ):
             outcome = self.folder.run(words, f"names\n255 -128 1e-99 ab\n\n{row}\n".encode())
             self.assert_refused(outcome, "line 4", context=row)
         self.assert_untouched()

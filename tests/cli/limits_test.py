@@ -66,16 +66,17 @@ class Limits(Case):
             self.assert_done(outcome)
             self.assert_same(outcome.output, self.SORTED)
 
-    def test_a_limit_that_nearly_fills_the_budget_is_not_spilled(self):
+    def test_a_limit_keeps_the_budget_and_a_third_of_it_is_not_spilled(self):
         keys = random_keys(12 * MIB)
-        limit = 7_500_000
-        outcome = self.folder.run(
-            f"-t u64 -S64M --limit {limit} --verify --stats=json", keys.tobytes(), shim={}
-        )
-        self.assert_same(outcome.output, np.sort(keys)[:limit].tobytes())
-        self.assertEqual(outcome.stats()["temp_bytes"], 0)
-        (peak,) = (int(call[1]) / 1024 for call in outcome.calls if call[0] == "peak")
-        self.assertLessEqual(peak, 64 + 32)
+        pairs = keys.view([("key", "<u8"), ("value", "<u8")])
+        ordered = pairs[np.argsort(pairs["key"])]
+        for limit, spills in ((64 * MIB // 3 // 16, False), (60 * MIB // 16, True)):
+            words = f"-w16 -k0:u64 -S64M --limit {limit} --verify --stats=json"
+            outcome = self.folder.run(words, keys.tobytes(), shim={})
+            self.assert_same(outcome.output, ordered[:limit].tobytes())
+            self.assertEqual(outcome.stats()["temp_bytes"] > 0, spills)
+            (peak,) = (int(call[1]) / 1024 for call in outcome.calls if call[0] == "peak")
+            self.assertLessEqual(peak, 64 + 32)
 
     def test_narrow_integers_are_counted_and_never_spilled(self):
         for name, dtype in (("int8", "i1"), ("u16", "<u2"), ("i16be", ">i2")):

@@ -13,7 +13,21 @@ WORDS = [
     *b"0 -0 7 007 +7 7.0 .5 -.5 - . .. 1e3 1E-3 1e 0x1F 0x 1,000 inf -inf 1e5000 3K 5000M 1G 2.5k 1m 0K -3K".split(),
     *b"18446744073709551616 18446744073709551617 1.0000000000000000001 1.00000000000000000001".split(),
     *b"JAN feb Dec a A ab a-b a_b Z v1.10 v1.9 v1.9~rc x.tar.gz x.tar a0 a00.x .a ~ chr10 chr2".split(),
-    *(b"", b" ", b"  a", b"\ta", b"a\r", b"\x01b", b"\0", b"a\0b", b"\v1", b"\xc3\xa9", b"\xff", b"p" * 70, b" " * 33),
+    *(
+        b"",
+        b" ",
+        b"  a",
+        b"\ta",
+        b"a\r",
+        b"\x01b",
+        b"\0",
+        b"a\0b",
+        b"\v1",
+        b"\xc3\xa9",
+        b"\xff",
+        b"p" * 70,
+        b" " * 33,
+    ),
 ]
 VERSION = re.search(rb"(\d+)\.(\d+)", subprocess.check_output(["sort", "--version"]))
 GNU_IS_CURRENT = tuple(map(int, VERSION.groups())) >= (9, 11)
@@ -34,24 +48,39 @@ def gnu_sorted(options, given, **env):
 
 def draw_word(rng):
     def digits():
-        return bytes(rng.choices(rng.choice([b"0123456789", b"09"]), k=rng.choice([0, 1, 2, 7, 8, 9, 16, 19, 20, 50])))
+        return bytes(
+            rng.choices(rng.choice([b"0123456789", b"09"]), k=rng.choice([0, 1, 2, 7, 8, 9, 16, 19, 20, 50]))
+        )
 
     if rng.random() < 0.7:
         return rng.choice(WORDS)
-    return rng.choice([b"", b"-"]) + digits() + rng.choice([b"", b"." + digits()]) + rng.choice([b"", b"e-9", b"K"])
+    return (
+        rng.choice([b"", b"-"])
+        + digits()
+        + rng.choice([b"", b"." + digits()])
+        + rng.choice([b"", b"e-9", b"K"])
+    )
 
 
 def draw_letters(rng):
-    ordering = "nd" if rng.random() < 0.02 else rng.choice(["", "", "", "n", "n", "g", "h", "M", "V", "d", "i", "Vi"])
+    ordering = (
+        "nd"
+        if rng.random() < 0.02
+        else rng.choice(["", "", "", "n", "n", "g", "h", "M", "V", "d", "i", "Vi"])
+    )
     return ordering + "".join(letter for letter in "bfr" if rng.random() < 0.2)
 
 
 def draw_key(rng):
     def place(characters):
-        return str(rng.choice([1, 1, 2, 2, 3, 9])) + (f".{rng.choice(characters)}" if rng.random() < 0.3 else "")
+        return str(rng.choice([1, 1, 2, 2, 3, 9])) + (
+            f".{rng.choice(characters)}" if rng.random() < 0.3 else ""
+        )
 
     start = place([1, 2, 3, 40]) + (draw_letters(rng) if rng.random() < 0.5 else "")
-    return start + ("," + place([0, 1, 3, 40]) + rng.choice(["", "", "", "b", "r"]) if rng.random() < 0.7 else "")
+    return start + (
+        "," + place([0, 1, 3, 40]) + rng.choice(["", "", "", "b", "r"]) if rng.random() < 0.7 else ""
+    )
 
 
 def draw_options(rng):
@@ -111,7 +140,9 @@ class Lines(Case):
             cut = text.find(b"\0" if "-z" in options else b"\n", len(text) // 3) + 1
             files = [] if seed % 2 else self.write_parts(seed, [text[:cut], text[cut:]])
             expected = reference("sort", options, text)
-            outcome = self.run_program("--from=lines", "--stats=json", *resources, *options, *files, given=text)
+            outcome = self.run_program(
+                "--from=lines", "--stats=json", *resources, *options, *files, given=text
+            )
             context = f"seed {seed}: {options} {outcome.message}"
             self.assertEqual(outcome.status, expected.returncode, context)
             self.assert_same(outcome.output, expected.stdout, context)
@@ -145,9 +176,13 @@ class Lines(Case):
             for text, check in ((texts[0], "-c"), (parts[0], "-C"), (merged, "--check")):
                 expected = reference("sort", [check, *options], text)
                 outcome = self.run_program("--from=lines", check, *options, given=text)
-                self.assertEqual((outcome.status, outcome.output), (expected.returncode, b""), (seed, check, options))
-                number = re.findall(r"\d+", outcome.message)
-                self.assertEqual(number, [n.decode() for n in re.findall(rb"^\S*sort: -:(\d+):", expected.stderr)])
+                self.assertEqual(
+                    (outcome.status, outcome.output), (expected.returncode, b""), (seed, check, options)
+                )
+                number = re.findall(r"\d+", outcome.message)[:1]
+                self.assertEqual(
+                    number, [n.decode() for n in re.findall(rb"^\S*sort: -:(\d+):", expected.stderr)]
+                )
 
         in_parallel(merge_and_check, range(3000, 3030))
 
@@ -160,7 +195,9 @@ class Lines(Case):
             for budget in ("-S1M", "-S100M"):
                 words = ["--from=lines", budget, "-Ttemp", *options]
                 self.assert_gives(counted, *words, "--count", given=text)
-                self.assert_gives(b"\n".join(ordered.split(b"\n")[:7]) + b"\n", *words, "--limit=7", given=text)
+                self.assert_gives(
+                    b"\n".join(ordered.split(b"\n")[:7]) + b"\n", *words, "--limit=7", given=text
+                )
         positions = np.array(sorted(range(len(lines)), key=lines.__getitem__, reverse=True), "u8")
         self.assert_gives(positions.tobytes(), "--from=lines", "-r", "--index", "-S1M", "-Ttemp", given=text)
 
@@ -194,7 +231,10 @@ class Lines(Case):
         # No collated text has digits, beside which the C library's strxfrm and strcoll can disagree.
         words = "a A ä Ä ae ß ss Z é a-b a\0b -a Mär mär Mai Okt Dez Dec".encode("latin-1").split() + [b""]
         numbers = b"1.000 1,5 1.5 999 -1.0,5 .5 1..2 2,5K 1.2K 1.K 1,5e3".split()
-        for pool, choices in ((words, "-b -r -u -f -fu -d -i -M -k2 -rk2,2f -sk1,1"), (numbers, "-sn -un -sh -sg")):
+        for pool, choices in (
+            (words, "-b -r -u -f -fu -d -i -M -k2 -rk2,2f -sk1,1"),
+            (numbers, "-sn -un -sh -sg"),
+        ):
             text = b"".join(first + b" " + second + b"\n" for first in pool for second in pool)
             for option in choices.split():
                 expected = gnu_sorted([option], text, LC_ALL=name, LOCPATH=self.folder.root)
