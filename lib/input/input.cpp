@@ -140,7 +140,8 @@ void InputSet::State::reserve_for_reading() {
 InputSet::InputSet(const std::vector<std::string>& paths, const Options& options, InputResources resources,
                    const InputUse& use)
     : state_(new State{{HeaderReader(options, use), resources,
-                        InputMemory(resources, merged_at_once(options, paths.size())), options.merge}}) {
+                        InputMemory(resources, merged_at_once(options, paths.size())), options.merge,
+                        options.merge || use.is_impatient}}) {
   if (options.trailer && paths.size() > 1)
     fail("--trailer needs a single input, but {} are named", paths.size());
   std::vector<InputFile>& files = state_->files;
@@ -238,7 +239,8 @@ std::unique_ptr<Source> InputSet::open_share(std::size_t rank, std::size_t ranks
   assert(can_reopen() && rank < ranks);
   std::optional<TextInputs>& text = state_->text;
   const auto record_start = [&](const InputFile& file, std::uint64_t offset, std::uint64_t known_start) {
-    return text ? text->row_start(file, offset, known_start) : round_up(offset, format().layout.record_size);
+    if (text) return text->row_start(file, offset, known_start);
+    return offset - offset % format().layout.record_size;
   };
   if (ranks == 1) return state_->open(whole_parts(state_->files), first_position);
   const std::uint64_t total = state_->total_bytes();
