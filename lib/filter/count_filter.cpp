@@ -1,6 +1,7 @@
 #include "filter/count_filter.hpp"
 
 #include "filter/backlog.hpp"
+#include "filter/kept_records.hpp"
 #include "plan/group_keys.hpp"
 #include "stages/totals.hpp"
 
@@ -94,14 +95,26 @@ class KeyCountFilter final : public Stage {
     const CountBounds bounds = bounds_;
     const std::uint32_t most_kept = keeps_only_first_ ? 1 : UINT32_MAX;
     std::uint32_t* end = numbers;
-    for (std::size_t key = 0; key + 1 < starts.size(); ++key) {
+    const auto judge = [&](std::size_t key) {
       const std::uint32_t start = starts[key];
       const std::uint32_t count = starts[key + 1] - start;
       const std::uint32_t kept = std::min(count, most_kept) * (bounds.allow(count) ? 1 : 0);
       for (std::uint32_t i = 0; i < few; ++i) end[i] = start + i;
       for (std::uint32_t i = few; i < kept; ++i) end[i] = start + i;
       end += kept;
+    };
+    // Keys that occur once are judged so many at a time.
+    constexpr std::size_t batch = 16;
+    std::size_t key = 0;
+    for (; key + batch < starts.size(); key += batch) {
+      if (starts[key + batch] - starts[key] > batch) {
+        for (std::size_t i = 0; i < batch; ++i) judge(key + i);
+      } else if (bounds.allow(1)) {
+        std::memcpy(end, &starts[key], batch * sizeof *end);
+        end += batch;
+      }
     }
+    for (; key + 1 < starts.size(); ++key) judge(key);
     return {numbers, end};
   }
 
@@ -160,7 +173,7 @@ class KeyCountFilter final : public Stage {
     RecordBuffer& to = flow_.context.scratch(number).other_than(records);
     to.append(slot.released.records());
     to.append(slot.head);
-    to.append_picked(records, slot.inner);
+    append_kept(records, slot.inner, to);
     to.append(slot.tail);
     slot.released.clear();
     records = to.records();

@@ -1,27 +1,72 @@
 #include "filter/set_filter.hpp"
 
 #include <numeric>
+#include <ranges>
+
+#include "filter/kept_records.hpp"
 
 namespace vastsort {
 namespace {
 
-/// A walk through a slice and some of a set's records, in step. It lists the groups that are kept.
+/// Where a group is, relative to a member of the set.
+struct Standing {
+  bool is_lower;
+  bool is_higher;
+
+  static Standing of(int sign) { return {(sign < 0), (sign > 0)}; }
+};
+
+/// Goes through some groups and the set's members in step, and lists the groups that are kept.
 struct Walk {
   std::size_t group;
-  std::size_t groups_end;
   std::size_t member;
-  std::size_t members_end;
   std::uint32_t* kept;
 
   /// Which way a step goes is as good as random, so it has no branch.
   template <bool keeps_members>
-  void step(bool group_is_lower, bool group_is_higher) {
+  void step(Standing standing) {
     *kept = static_cast<std::uint32_t>(group);
-    kept += keeps_members ? !group_is_lower & !group_is_higher : group_is_lower;
-    group += !group_is_higher;
-    member += group_is_higher;
+    kept += keeps_members ? standing.is_lower == standing.is_higher : standing.is_lower;
+    group += !standing.is_higher;
+    member += standing.is_higher;
   }
 };
+
+/// Lists those of the groups from `first` up to `end` that are kept, and returns the end of the list. None
+/// may be above the last member. Each step waits for the one before it, so three walks go side by side.
+template <bool keeps_members, class Compare>
+std::uint32_t* list_by_membership(std::size_t first, std::size_t end, std::size_t members,
+                                  std::uint32_t* kept, const Compare compare) {
+  const auto walk_from = [&](std::size_t group) {
+    const auto numbers = std::views::iota(std::size_t{0}, members);
+    const auto is_passed = [&](std::size_t member) { return compare(group, member).is_higher; };
+    return Walk{group, *std::ranges::partition_point(numbers, is_passed), kept + (group - first)};
+  };
+  const auto step = [&](Walk& walk) { walk.step<keeps_members>(compare(walk.group, walk.member)); };
+  const std::size_t second = first + (end - first) / 3;
+  const std::size_t third = second + (end - first) / 3;
+  Walk low = walk_from(first);
+  Walk middle = walk_from(second);
+  Walk high = walk_from(third);
+  while (std::size_t steps = std::min({second - low.group, third - middle.group, end - high.group})) {
+    for (; steps > 0; --steps) {
+      step(low);
+      step(middle);
+      step(high);
+    }
+  }
+  std::uint32_t* listed = kept;
+  const auto finish = [&](Walk walk, std::size_t from, std::size_t to) {
+    while (walk.group < to) step(walk);
+    const std::span own(kept + (from - first), walk.kept);
+    std::memmove(listed, own.data(), own.size_bytes());
+    listed += own.size();
+  };
+  finish(low, first, second);
+  finish(middle, second, third);
+  finish(high, third, end);
+  return listed;
+}
 
 template <bool keeps_members>
 class SetStage final : public Stage {
@@ -55,12 +100,10 @@ class SetStage final : public Stage {
       Records members = reader.cursor.from(keys_.key_of(groups[first]));
       if (members.empty()) break;
       const std::size_t end = keys_.count_before(groups, set_.keys().key_of(members.back()), true);
-      // The last member that is left is not below any of these groups, so the walk ends with them.
-      const std::size_t below = set_.keys().count_before(members, keys_.key_of(groups[end - 1]), false);
-      members = members.first(below + 1);
-      const Walk walk{first, end, 0, members.count(), kept};
-      kept = keys_.text_layout() ? match_text(walk, groups, members)
-                                 : match_binary(walk, groups, members, reader);
+      members = members.first(set_.keys().count_before(members, keys_.key_of(groups[end - 1]), false) + 1);
+      with_comparison(groups, members, reader, [&](auto compare) {
+        kept = list_by_membership<keeps_members>(first, end, members.count(), kept, compare);
+      });
       first = end;
     }
     if (!keeps_members) {
@@ -70,22 +113,8 @@ class SetStage final : public Stage {
     const std::span numbers(scratch.numbers(), kept);
     if (numbers.size() == groups.count()) return;
     RecordBuffer& picked = scratch.other_than(groups);
-    picked.append_picked(groups, numbers);
+    append_kept(groups, numbers, picked);
     groups = picked.records();
-  }
-
-  std::uint32_t* match_text(Walk walk, const Records groups, const Records members) const {
-    const StringLayout layout = keys_.text_layout().value();
-    const StringLayout set_layout = set_.keys().text_layout().value();
-    while (walk.group < walk.groups_end) {
-      const ConstBytes group = groups[walk.group];
-      const ConstBytes member = members[walk.member];
-      int sign = compare_strings(group.first(layout.compared_size(group)),
-                                 member.first(set_layout.compared_size(member)));
-      if (layout.descending) sign = -sign;
-      walk.step<keeps_members>(sign<0, sign> 0);
-    }
-    return walk.kept;
   }
 
   static const Word* first_words(const GroupKeys& keys, const Records& records, std::vector<Word>& room) {
@@ -94,43 +123,29 @@ class SetStage final : public Stage {
     return room.data();
   }
 
-  std::uint32_t* match_binary(Walk walk, const Records groups, const Records members, Reader& reader) const {
-    const auto& order = static_cast<const KeyOrder&>(keys_.order());
-    const Word* const words = reader.words.data();
-    const Word* const set_words = first_words(set_.keys(), members, reader.set_words);
-    if (order.words() == 1) return match_words(walk, words, set_words);
-    while (walk.group < walk.groups_end) {
-      if (words[walk.group] != set_words[walk.member]) {
-        walk.step<keeps_members>(
-            words[walk.group]<set_words[walk.member], words[walk.group]> set_words[walk.member]);
-        continue;
-      }
-      const int sign = order.compare(groups[walk.group].data(), members[walk.member].data(), 1);
-      walk.step<keeps_members>(sign<0, sign> 0);
+  /// Calls `use` with a function that gives the Standing for the numbers of a group and of a member.
+  template <class Use>
+  void with_comparison(const Records groups, const Records members, Reader& reader, const Use& use) const {
+    if (const std::optional<StringLayout>& text = keys_.text_layout()) {
+      return use([=, layout = *text, set_layout = set_.keys().text_layout().value()](std::size_t group,
+                                                                                     std::size_t member) {
+        const int sign = compare_strings(groups[group].first(layout.compared_size(groups[group])),
+                                         members[member].first(set_layout.compared_size(members[member])));
+        return Standing::of(layout.descending ? -sign : sign);
+      });
     }
-    return walk.kept;
-  }
-
-  /// Each step waits for the one before it, so the two halves are walked side by side.
-  static std::uint32_t* match_words(Walk low, const Word* words, const Word* set_words) {
-    const auto step = [=](Walk& walk) {
-      const Word word = words[walk.group];
-      const Word set_word = set_words[walk.member];
-      walk.step<keeps_members>(word<set_word, word> set_word);
+    const auto by_first_words = [words = reader.words.data(),
+                                 set_words = first_words(set_.keys(), members, reader.set_words)](
+                                    std::size_t group, std::size_t member) {
+      return Standing{(words[group] < set_words[member]), (words[group] > set_words[member])};
     };
-    const std::size_t half = (low.groups_end - low.group) / 2;
-    std::uint32_t* const high_start = low.kept + half;
-    Walk high = low;
-    high.group = low.groups_end = low.group + half;
-    high.member = std::lower_bound(set_words, set_words + low.members_end, words[high.group]) - set_words;
-    high.kept = high_start;
-    while (low.group < low.groups_end && high.group < high.groups_end) {
-      step(low);
-      step(high);
-    }
-    while (low.group < low.groups_end) step(low);
-    while (high.group < high.groups_end) step(high);
-    return low.kept == high_start ? high.kept : std::copy(high_start, high.kept, low.kept);
+    const auto& order = static_cast<const KeyOrder&>(keys_.order());
+    if (order.words() == 1) return use(by_first_words);
+    use([=, &order](std::size_t group, std::size_t member) {
+      const Standing standing = by_first_words(group, member);
+      if (standing.is_lower != standing.is_higher) return standing;
+      return Standing::of(order.compare(groups[group].data(), members[member].data(), 1));
+    });
   }
 
   Flow& flow_;
