@@ -1,5 +1,6 @@
 #include "filter/key_set.hpp"
 
+#include "format/keyed_rows.hpp"
 #include "plan/tuning.hpp"
 
 namespace vastsort {
@@ -15,15 +16,65 @@ Workload workload_of_a_set(Job& job, const RecordForms& forms) {
   return load;
 }
 
+RecordForms with_keys_stored(RecordForms forms) {
+  if (forms.rows && forms.rows->layout().has_key) forms.keys_follow_from_rows = false;
+  return forms;
+}
+
+/// Leaves only the keys of rows that have them.
+class RowDropper final : public Stage {
+ public:
+  RowDropper(Flow& flow, const StringLayout& layout) : flow_(flow), layout_(layout) {
+    assert(layout.has_key && layout.totals_size == 0);
+  }
+
+  std::vector<Step> steps() override {
+    return {parallel_step([this](std::size_t slot) {
+      Records& records = flow_.slices[slot];
+      if (records.empty()) return;
+      RecordBuffer& keys = flow_.context.scratch(slot).other_than(records);
+      append_keys(records, keys);
+      records = keys.records();
+    })};
+  }
+
+ private:
+  void append_keys(const Records records, RecordBuffer& to) const {
+    const StringLayout layout = layout_;
+    const std::span<std::uint32_t> ends = to.append_ends(records.count());
+    char* const start = to.bytes().room(records.bytes().size());
+    std::uint32_t end = 0;
+    for (std::size_t i = 0; i < records.count(); ++i) {
+      const auto size = static_cast<std::uint32_t>(layout.key_size(records[i]));
+      copy_with_slack(start + end, records[i].data(), size);
+      std::memcpy(start + end + size, &size, sizeof size);
+      ends[i] = end += size + sizeof size;
+    }
+    to.bytes().keep_until(start + end);
+  }
+
+  Flow& flow_;
+  const StringLayout layout_;
+};
+
 }  // namespace
 
 KeySet::KeySet(Job& job, const RecordForms& forms, std::uint64_t kept_free)
-    : context_(job, forms, workload_of_a_set(job, forms)),
+    : context_(job, with_keys_stored(forms), workload_of_a_set(job, forms)),
       keys_(forms),
       store_(context_),
       run_(store_),
       index_reservation_(job.budget().reserve(job.budget().available() / tuning::budget_per_set_index_byte)) {
   store_.memory().keep_free(kept_free);
+}
+
+Destination KeySet::as_destination() {
+  Destination destination = Destination::for_good(*this);
+  if (const std::optional<StringLayout>& text = keys_.text_layout(); text && text->has_key) {
+    destination.filters.emplace_back(
+        [layout = *text](Flow& flow) { return std::make_unique<RowDropper>(flow, layout); });
+  }
+  return destination;
 }
 
 Deferred KeySet::append(const Records& records) {

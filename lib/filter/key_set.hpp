@@ -3,6 +3,7 @@
 
 #include "plan/group_keys.hpp"
 #include "spill/run.hpp"
+#include "stages/stage_list.hpp"
 
 namespace vastsort {
 
@@ -12,6 +13,9 @@ class KeySet final : public RecordSink {
  public:
   /// What does not fit in memory, with `kept_free` bytes of the budget left, goes to the disk.
   KeySet(Job& job, const RecordForms& forms, std::uint64_t kept_free);
+
+  /// Takes the groups of a sort with those forms.
+  Destination as_destination();
 
   Deferred append(const Records& records) override;
 

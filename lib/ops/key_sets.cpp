@@ -40,7 +40,7 @@ std::unique_ptr<KeySet> read_key_set(Job& job, const InputFormat& input, const s
   run_sort(job, request_to_sort(file, forms), [&](ExternalSort& sort) {
     set.reset();
     set = std::make_unique<KeySet>(job, forms, kept_free);
-    sort.write(Destination::for_good(*set));
+    sort.write(set->as_destination());
   });
   file.require_unchanged();
   return set;

@@ -28,7 +28,7 @@ struct Destination {
   const OutputFormat* format = nullptr;
   bool is_final = true;
 
-  /// Each makes a stage that drops groups. Their records may lie in runs, which are unknown here.
+  /// Each makes a stage that drops groups, or parts of them. Such stages use runs, which are unknown here.
   std::vector<std::function<std::unique_ptr<Stage>(Flow&)>> filters;
 };
 
