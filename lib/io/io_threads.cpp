@@ -3,6 +3,8 @@
 #include <system_error>
 #include <utility>
 
+#include "runtime/resources.hpp"
+
 namespace vastsort {
 
 void IoThreads::Request::run() {
@@ -37,6 +39,9 @@ std::shared_future<void> IoThreads::start(Deferred request) {
 }
 
 void IoThreads::add_thread() {
+  // Under a limit on address space or tasks, the threads that sort come first.
+  if (threads_.empty()) most_threads_ = std::min<std::size_t>(most_threads_, most_threads() / 2);
+  if (most_threads_ == 0) return;
   try {
     threads_.emplace_back([this] { serve(); });
   } catch (const std::system_error&) {

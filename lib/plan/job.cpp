@@ -48,8 +48,8 @@ Stats choose_resources(const Options& options, std::uint64_t usable) {
 Job::Job(const Options& options, const std::string& output_path)
     : options_(options),
       device_(choose_device(options)),
-      machine_memory_(usable_memory()),
-      stats_(choose_resources(options, machine_memory_)),
+      machine_memory_(resident_memory_left()),
+      stats_(choose_resources(options, usable_memory(machine_memory_))),
       budget_(stats_.buffer_size),
       temp_(options.temporary_directories, output_directory(output_path),
             std::min<std::size_t>(

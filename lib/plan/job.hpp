@@ -32,7 +32,7 @@ class Job {
   const Options& options() const { return options_; }
   MemoryBudget& budget() { return budget_; }
 
-  /// The memory that the process could have taken when the job began. The page cache has what it leaves.
+  /// What the job and the page cache of its files may fill together.
   std::uint64_t machine_memory() const { return machine_memory_; }
 
   unsigned threads() const { return stats_.threads; }

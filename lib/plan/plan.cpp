@@ -184,7 +184,9 @@ MergeShare merge_share(const Plan& plan, std::size_t group_weight, std::uint64_t
                        std::size_t sequences) {
   const std::uint64_t wanted =
       std::max(round_bytes(plan, group_weight) / sequences, frames_per_merge_input * plan.frame_bytes);
-  const std::uint64_t share = memory / sequences;
+  // What it leaves may keep the run that it writes.
+  const std::uint64_t share = std::min(
+      memory / sequences, std::max(plan.merge_bytes / sequences, frames_per_merge_input * plan.frame_bytes));
   // The page cache needs no reading ahead. A disk is kept busy by the next round's worth.
   if (plan.io_bytes == 0) return {std::min(wanted, share), 0};
   return {std::min(wanted, share / 2), std::min(wanted, share / 2)};

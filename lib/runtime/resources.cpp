@@ -118,14 +118,17 @@ GroupLimits cgroup_limits(const fs::path& membership, const fs::path& mounts) {
   return limits;
 }
 
-std::uint64_t usable_memory() {
+std::uint64_t resident_memory_left() {
   const auto available = read_number("/proc/meminfo", "MemAvailable:");
   const std::uint64_t machine =
       available ? *available * 1024 : ::sysconf(_SC_AVPHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
+  return std::min({machine, cgroup_limits().memory.value_or(unlimited), soft_limit(RLIMIT_RSS)});
+}
+
+std::uint64_t usable_memory(std::uint64_t resident_left) {
   // The rest of the address space goes to thread stacks and malloc's arenas, which reserve more than they
   // use.
-  return std::min({machine, cgroup_limits().memory.value_or(unlimited), address_space_left() / 2,
-                   soft_limit(RLIMIT_RSS)});
+  return std::min(resident_left, address_space_left() / 2);
 }
 
 unsigned usable_cpus() {

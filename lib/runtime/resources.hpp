@@ -20,8 +20,11 @@ struct GroupLimits {
 GroupLimits cgroup_limits(const std::filesystem::path& membership = "/proc/self/cgroup",
                           const std::filesystem::path& mounts = "/sys/fs/cgroup");
 
-/// The least of free memory, the cgroup's and the resource limits.
-std::uint64_t usable_memory();
+/// What the process and its files' cache may fill: the least of free memory, the cgroup's and `ulimit -m`.
+std::uint64_t resident_memory_left();
+
+/// How much of that the limits on address space and data let the process take for records.
+std::uint64_t usable_memory(std::uint64_t resident_left);
 
 /// The least of the affinity mask and the cgroup's quota.
 unsigned usable_cpus();

@@ -64,7 +64,7 @@ class Selection {
   /// Each merge copies the best so far, so it waits for as many new records, or for a quarter as many if
   /// the runs would otherwise go to the disk.
   bool is_worth_merging(SequenceList& runs) const {
-    const bool memory_is_short = runs.store().memory().room() < 2 * capacity_;
+    const bool memory_is_short = runs.store().memory().room() < 3 * capacity_;
     const std::uint64_t awaited = !has_bound() ? 0 : memory_is_short ? limit_ / 4 : limit_;
     return runs.count() > 0 && runs.size().records >= limit_ + awaited;
   }

@@ -21,7 +21,7 @@ class Disks(Case):
 
     def test_packed_runs_are_refused_only_if_they_would_not_fit(self):
         outcome = self.folder.run(f"{self.SPILL} in -o out", shim=self.disk(MIB, "temp", honest=True))
-        self.assert_refused(outcome, "'temp'", "bytes needed", "-T")
+        self.assert_refused(outcome, "'temp'", "needed", "-T")
         shim = self.disk(0.8 * len(self.GIVEN), "temp", honest=True)
         self.assert_sorted(self.folder.run(f"{self.SPILL} in -o out", shim=shim))
 

@@ -10,7 +10,8 @@ import numpy as np
 from support import MIB, PROGRAM, Case, Outcome, in_parallel
 
 WORDS = [
-    *b"0 -0 7 007 +7 7.0 .5 -.5 - . .. 1e3 1E-3 1e 0x1F 0x 1,000 inf -inf 1e5000 3K 5000M 1G 2.5k 1m 0K -3K".split(),
+    *b"0 -0 7 007 +7 7.0 .5 -.5 - . .. 1e3 1E-3 1e 0x1F 0x 1,000 inf -inf 1e5000".split(),
+    *b"3K 5000M 1G 2.5k 1m 0K -3K".split(),
     *b"18446744073709551616 18446744073709551617 1.0000000000000000001 1.00000000000000000001".split(),
     *b"JAN feb Dec a A ab a-b a_b Z v1.10 v1.9 v1.9~rc x.tar.gz x.tar a0 a00.x .a ~ chr10 chr2".split(),
     *(
@@ -131,7 +132,7 @@ class Lines(Case):
         return names
 
     def compare(self, seeds, size, *resources):
-        """Odd seeds come through a pipe, and even ones from two files. Returns each finished job's statistics."""
+        """Odd seeds come through a pipe, and even ones from two files. Returns the jobs' statistics."""
 
         def compare_one(seed):
             rng = random.Random(seed)

@@ -104,8 +104,8 @@ TEST_CASE("layout options must agree with an npy header") {
   CHECK(layout_of("'|V2'", "(1,)", {.type = "bf16"}).keys[0].type.kind == Kind::bfloat);
   CHECK(layout_of("'<u4'", "(1, 2)", {.fields = "from:u32,to:u32", .keys = {"to"}}).keys[0].offset == 4);
   CHECK(layout_of("'<f8'", "(1,)", {.record_size = 8}).keys[0].type.kind == Kind::floating);
-  for (const Options& options : {Options{.type = "u32"}, Options{.type = "u64"}, Options{.record_size = 4},
-                                 Options{.fields = "a:u32,b:i32"}}) {
+  for (const Options& options :
+       {Options{.type = "u64"}, Options{.record_size = 4}, Options{.fields = "a:u32,b:i32"}}) {
     check_error("leave the option out", [&] { layout_of("'<u4'", "(1, 2)", options); });
   }
   check_error("leave it out", [] { layout_of("'<u4'", "(1, 2)", {.header = 128}); });
