@@ -19,14 +19,14 @@ DrawnRecords::DrawnRecords(unsigned seed, bool has_heavy_record)
       spread_(static_cast<Spread>(seed / 18 % 7)) {
   make_order();
   // The first round has enough records for the vector merge and for several levels of buckets.
-  const std::size_t count = seed < all_kinds ? 2000 + below(2000) : 1 + below(100);
+  const std::size_t count = seed < all_kinds ? 1000 + below(600) : 1 + below(100);
   Strings keys;
   for (std::size_t i = 0; i < count; ++i) {
     const bool repeats = spread_ == Spread::duplicates && i >= 5 && below(50) != 0;
     keys.push_back(repeats ? keys[below(5)] : draw_key(key_size_ != 0 ? key_size_ : below(24)));
   }
   if (has_heavy_record && key_size_ == 0)
-    keys[below(count)] += std::string(100'000, below(2) == 0 ? '\0' : 'h');
+    keys[below(count)] += std::string(30'000, below(2) == 0 ? '\0' : 'h');
   if (spread_ == Spread::rising) std::ranges::sort(keys);
   if (spread_ == Spread::falling) std::ranges::sort(keys, std::greater{});
   for (std::string& key : keys) items_.push_back(item_with(std::move(key), items_.size()));

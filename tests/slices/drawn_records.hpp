@@ -27,6 +27,7 @@ class DrawnRecords {
 
   const vastsort::RecordOrder& order() const { return *order_; }
   const Items& items() const { return items_; }
+  bool has_nested_prefixes() const { return spread_ == Spread::nested_prefixes; }
   std::size_t below(std::size_t bound) { return random_() % bound; }
 
   bool precedes(const Item& left, const Item& right) const {

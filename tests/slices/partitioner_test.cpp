@@ -59,7 +59,8 @@ TEST_CASE("buckets are ordered and stable, whatever the sample") {
 TEST_CASE("a good sample leaves no large bucket of several keys") {
   constexpr std::size_t buckets = 32;
   for_each_kind_of_records(false, [](DrawnRecords& drawn) {
-    if (drawn.items().size() < 1000) return;
+    // Each nested prefix takes a level, and a partitioner gives up on them after a few.
+    if (drawn.items().size() < 1000 || drawn.has_nested_prefixes()) return;
     const auto partitioner = partitioner_for(drawn, 32 * buckets, buckets);
     for (const DrawnRecords::Items& bucket : placed_one_by_one(drawn, *partitioner)) {
       if (bucket.size() <= drawn.items().size() / 4) continue;
