@@ -13,6 +13,7 @@
 
 #include "io/file.hpp"
 #include "io/output_file.hpp"
+#include "unlisted_driver.hpp"
 
 // Defined only in a build with a sanitizer, whose reports come from exit handlers.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
@@ -43,15 +44,16 @@ void prepare_process() {
   }
   // NVIDIA's driver starts and stops sooner with one hardware queue, and a sort uses only one.
   ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "1", 0);
+  adopt_unlisted_driver();
   // TBB throws where nothing can catch it when a worker cannot start another.
   std::set_terminate([] {
     if (!std::current_exception()) std::abort();
+    remove_unfinished_outputs();  // First, since the message may go to the same file.
     try {
       throw;
     } catch (const std::exception&) {
       print_message(describe_failure());
     }
-    remove_unfinished_outputs();
     leave(exit_error);
   });
   std::signal(SIGXFSZ, SIG_IGN);
