@@ -24,7 +24,7 @@ GroupLimits cgroup_limits(const std::filesystem::path& membership = "/proc/self/
 std::uint64_t resident_memory_left();
 
 /// How much of that the limits on address space and data let the process take for records.
-std::uint64_t usable_memory(std::uint64_t resident_left);
+std::uint64_t usable_memory(std::uint64_t resident_left = resident_memory_left());
 
 /// The least of the affinity mask and the cgroup's quota.
 unsigned usable_cpus();
