@@ -27,6 +27,7 @@ struct MergeInput {
 
   std::list<MergeBatch> held{};  // In the sequence's order. A list keeps them in place while they are filled.
   std::list<MergeBatch> idle{};
+  std::size_t held_weight = 0;
   bool gave_no_claim = false;
   bool ended = false;
 
@@ -36,14 +37,21 @@ struct MergeInput {
 
   /// Keeps the batches that still hold records.
   void recycle_batches() {
+    held_weight = 0;
     for (auto batch = held.begin(); batch != held.end();) {
       const auto current = batch++;
-      if (!current->unmerged.empty()) continue;
+      if (!current->unmerged.empty()) {
+        held_weight += std::max(current->claim.weight, current->unmerged.weight());
+        continue;
+      }
       current->claim = {};
       current->buffer.release();
       idle.splice(idle.begin(), held, current);
     }
   }
+
+  /// A batch grows to hold a long record, so a few of those use up the input's share of the memory.
+  bool has_room() const { return !idle.empty() && held_weight < batches * batch_capacity; }
 
   bool is_starved() const { return !ended && held.empty(); }
 };
@@ -110,11 +118,12 @@ class Merger {
     for (; next < inputs_.size(); ++next) {
       MergeInput& input = inputs_[next];
       // The writer of a pipe may be waiting at another, so only an input that has nothing is waited for.
-      if (input.ended || input.idle.empty() || (!input.held.empty() && !input.source->is_ready())) continue;
+      if (input.ended || !input.has_room() || (!input.held.empty() && !input.source->is_ready())) continue;
       MergeBatch& batch = input.idle.front();
       batch.claim = input.source->claim(batch.buffer);
       input.gave_no_claim = !batch.claim;
       if (input.gave_no_claim) continue;
+      input.held_weight += batch.claim.weight;
       input.held.splice(input.held.end(), input.idle, input.idle.begin());
       fill = {&input, &batch};
       return true;

@@ -149,3 +149,10 @@ class PeakMemory(Case):
     def test_a_budget_that_dwarfs_the_margin(self):
         jobs = ["-t u64 --parallel 8 {} -o new", "-w 64 --index -", "-w 64 --limit 1500000 {}"]
         self.check_peaks(256, 320, jobs)
+
+    def test_lines_of_an_eighth_of_the_budget(self):
+        lines = [bytes([letter]) * (4 * MIB - 1) + b"\n" for letter in b"thequickbrownfoxjumps"]
+        self.folder.write("long", b"".join(lines))
+        self.folder.write("picks", np.array([3, 0, 20] * 7, dtype="u8"))
+        modes = ("", "-k1,1", "--gather {folder}/picks", "--checksum")
+        self.check_peaks(32, 1, [f"{words} {{folder}}/long" for words in modes])
