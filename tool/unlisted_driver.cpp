@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -32,9 +33,10 @@ std::vector<std::filesystem::path> listed_drivers() {
 
 void adopt_unlisted_driver() {
   if (::access("/dev/nvidiactl", F_OK) != 0) return;
-  for (const char* name : {"OCL_ICD_VENDORS", "OCL_ICD_FILENAMES", "OPENCL_VENDOR_PATH"}) {
-    if (std::getenv(name) != nullptr) return;
-  }
+  if (std::getenv("OCL_ICD_VENDORS") != nullptr || std::getenv("OPENCL_VENDOR_PATH") != nullptr) return;
+  // Images name the driver here for Khronos's loader, but Debian's does not read it.
+  const char* named = std::getenv("OCL_ICD_FILENAMES");
+  if (named != nullptr && std::strstr(named, nvidia_driver) == nullptr) return;
   const std::vector<std::filesystem::path> listed = listed_drivers();
   for (const std::filesystem::path& driver : listed) {
     const bool is_gone = driver.is_absolute() && ::access(driver.c_str(), F_OK) != 0;
@@ -42,7 +44,9 @@ void adopt_unlisted_driver() {
   }
   // The loader will see no other driver, so any that are listed give way only to one that is there.
   if (!listed.empty() && ::dlopen(nvidia_driver, RTLD_LAZY | RTLD_LOCAL) == nullptr) return;
-  ::setenv("OCL_ICD_VENDORS", nvidia_driver, 0);  // libOpenCL(7) takes a library's name here too.
+  // Debian's loader takes a library's name in the first, and Khronos's in the second.
+  ::setenv("OCL_ICD_VENDORS", nvidia_driver, 0);
+  ::setenv("OCL_ICD_FILENAMES", nvidia_driver, 0);
 }
 
 }  // namespace vastsort
