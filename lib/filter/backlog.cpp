@@ -2,6 +2,11 @@
 
 namespace vastsort {
 
+Backlog::Backlog(SortContext& context) : context_(context), store_(context) {
+  // The copies of a long row hold no reservations, and the longest takes an eighth of the budget.
+  if (context.workload.has_offsets) store_.memory().keep_free(context.job.budget().total() / 2);
+}
+
 void Backlog::add(std::shared_ptr<Run> run) {
   runs_.push_back(std::move(run));
   is_empty_ = false;

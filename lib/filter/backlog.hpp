@@ -8,7 +8,7 @@ namespace vastsort {
 /// It keeps them in memory as far as the budget has room, and on the disk otherwise.
 class Backlog {
  public:
-  explicit Backlog(SortContext& context) : context_(context), store_(context) {}
+  explicit Backlog(SortContext& context);
 
   /// For groups that may be added later. It must end before the backlog does. Thread-safe.
   std::shared_ptr<Run> make_run() { return std::make_shared<Run>(store_); }

@@ -90,6 +90,12 @@ Deferred KeySet::append(const Records& records) {
   };
 }
 
+void KeySet::finish() {
+  index_reservation_.shrink_to(index_bytes_);
+  if (!has_heavy_record()) return;
+  heavy_reservation_ = context_.job.budget().reserve(tuning::copies_of_a_heavy_frame * run_.heaviest_claim());
+}
+
 void KeySet::note_frame(const Records& records) {
   const ConstBytes key = keys_.key_of(records.front());
   const std::uint64_t most_bytes = std::max(index_reservation_.bytes(), tuning::least_set_index_bytes);

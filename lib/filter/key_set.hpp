@@ -19,6 +19,9 @@ class KeySet final : public RecordSink {
 
   Deferred append(const Records& records) override;
 
+  /// Call it once it is written. It reserves the memory that reading it will take.
+  void finish();
+
   const GroupKeys& keys() const { return keys_; }
 
   /// Whether a record in it is so long that only one thread may hold it.
@@ -27,7 +30,8 @@ class KeySet final : public RecordSink {
   /// Moves forward through the set, on one thread at a time. It passes over what is not needed unread.
   class Cursor {
    public:
-    explicit Cursor(KeySet& set) : set_(set) {}
+    /// It reads into the buffer.
+    Cursor(KeySet& set, RecordBuffer& buffer) : set_(set), buffer_(buffer) {}
 
     /// The first record that is not below the key, and some after it; none at the end of the set. They last
     /// until the next call, whose key may not be lower.
@@ -37,9 +41,9 @@ class KeySet final : public RecordSink {
     bool read_towards(ConstBytes key);
 
     KeySet& set_;
+    RecordBuffer& buffer_;
     std::size_t section_ = 0;
     std::unique_ptr<Source> source_;
-    RecordBuffer buffer_;
     Claim claim_;
     Records held_;
   };
@@ -66,6 +70,7 @@ class KeySet final : public RecordSink {
   std::size_t frames_per_section_ = 1;
   std::size_t frames_in_section_ = 0;
   Reservation index_reservation_;
+  Reservation heavy_reservation_;
 };
 
 }  // namespace vastsort

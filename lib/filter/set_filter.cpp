@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "filter/kept_records.hpp"
+#include "plan/tuning.hpp"
 
 namespace vastsort {
 namespace {
@@ -68,12 +69,17 @@ std::uint32_t* list_by_membership(std::size_t first, std::size_t end, std::size_
   return listed;
 }
 
-template <bool keeps_members>
 class SetStage final : public Stage {
  public:
-  SetStage(Flow& flow, KeySet& set) : flow_(flow), keys_(flow.context.forms), set_(set) {
-    const std::size_t readers = set.has_heavy_record() ? 1 : flow.slices.size();
-    for (std::size_t i = 0; i < readers; ++i) readers_.emplace_back(set);
+  SetStage(Flow& flow, std::span<const SetFilter> filters)
+      : flow_(flow), keys_(flow.context.forms), filters_(filters) {
+    const bool has_heavy_record =
+        std::ranges::any_of(filters, [](const SetFilter& filter) { return filter.set->has_heavy_record(); });
+    readers_ = std::vector<Reader>(has_heavy_record ? 1 : flow.slices.size());
+    for (Reader& reader : readers_) {
+      reader.frames = std::vector<RecordBuffer>(filters.size() + 1);
+      reader.cursors = std::vector<std::optional<KeySet::Cursor>>(filters.size());
+    }
   }
 
   std::vector<Step> steps() override {
@@ -83,13 +89,29 @@ class SetStage final : public Stage {
 
  private:
   struct Reader {
-    explicit Reader(KeySet& set) : cursor(set) {}
-    KeySet::Cursor cursor;
+    std::vector<RecordBuffer> frames;  // One for each set, and a last one for those that are not kept open.
+    std::vector<std::optional<KeySet::Cursor>> cursors;
     std::vector<Word> words;  // The slice itself may lie in those of the scratch.
     std::vector<Word> set_words;
   };
 
   void filter(std::size_t slot, Reader& reader) const {
+    for (std::size_t i = 0; i < filters_.size(); ++i) {
+      KeySet& set = *filters_[i].set;
+      const bool stays_open = i < tuning::most_sets_kept_open || set.has_heavy_record();
+      std::optional<KeySet::Cursor>& cursor = reader.cursors[i];
+      if (!cursor) cursor.emplace(set, stays_open ? reader.frames[i] : reader.frames.back());
+      if (filters_[i].keeps == SetFilter::Keeps::members) {
+        filter_by<true>(set.keys(), *cursor, slot, reader);
+      } else {
+        filter_by<false>(set.keys(), *cursor, slot, reader);
+      }
+      if (!stays_open) cursor.reset();
+    }
+  }
+
+  template <bool keeps_members>
+  void filter_by(const GroupKeys& set_keys, KeySet::Cursor& cursor, std::size_t slot, Reader& reader) const {
     Records& groups = flow_.slices[slot];
     if (groups.empty()) return;
     Scratch& scratch = flow_.context.scratch(slot);
@@ -97,11 +119,11 @@ class SetStage final : public Stage {
     if (!keys_.text_layout()) first_words(keys_, groups, reader.words);
     std::size_t first = 0;
     while (first < groups.count()) {
-      Records members = reader.cursor.from(keys_.key_of(groups[first]));
+      Records members = cursor.from(keys_.key_of(groups[first]));
       if (members.empty()) break;
-      const std::size_t end = keys_.count_before(groups, set_.keys().key_of(members.back()), true);
-      members = members.first(set_.keys().count_before(members, keys_.key_of(groups[end - 1]), false) + 1);
-      with_comparison(groups, members, reader, [&](auto compare) {
+      const std::size_t end = keys_.count_before(groups, set_keys.key_of(members.back()), true);
+      members = members.first(set_keys.count_before(members, keys_.key_of(groups[end - 1]), false) + 1);
+      with_comparison(groups, members, set_keys, reader, [&](auto compare) {
         kept = list_by_membership<keeps_members>(first, end, members.count(), kept, compare);
       });
       first = end;
@@ -125,17 +147,18 @@ class SetStage final : public Stage {
 
   /// Calls `use` with a function that gives the Standing for the numbers of a group and of a member.
   template <class Use>
-  void with_comparison(const Records groups, const Records members, Reader& reader, const Use& use) const {
+  void with_comparison(const Records groups, const Records members, const GroupKeys& set_keys, Reader& reader,
+                       const Use& use) const {
     if (const std::optional<StringLayout>& text = keys_.text_layout()) {
-      return use([=, layout = *text, set_layout = set_.keys().text_layout().value()](std::size_t group,
-                                                                                     std::size_t member) {
+      return use([=, layout = *text, set_layout = set_keys.text_layout().value()](std::size_t group,
+                                                                                  std::size_t member) {
         const int sign = compare_strings(groups[group].first(layout.compared_size(groups[group])),
                                          members[member].first(set_layout.compared_size(members[member])));
         return Standing::of(layout.descending ? -sign : sign);
       });
     }
     const auto by_first_words = [words = reader.words.data(),
-                                 set_words = first_words(set_.keys(), members, reader.set_words)](
+                                 set_words = first_words(set_keys, members, reader.set_words)](
                                     std::size_t group, std::size_t member) {
       return Standing{(words[group] < set_words[member]), (words[group] > set_words[member])};
     };
@@ -150,15 +173,14 @@ class SetStage final : public Stage {
 
   Flow& flow_;
   const GroupKeys keys_;
-  KeySet& set_;
-  std::deque<Reader> readers_;
+  const std::span<const SetFilter> filters_;
+  std::vector<Reader> readers_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stage> make_set_stage(Flow& flow, const SetFilter& filter) {
-  if (filter.keeps == SetFilter::Keeps::members) return std::make_unique<SetStage<true>>(flow, *filter.set);
-  return std::make_unique<SetStage<false>>(flow, *filter.set);
+std::unique_ptr<Stage> make_set_stage(Flow& flow, std::span<const SetFilter> filters) {
+  return std::make_unique<SetStage>(flow, filters);
 }
 
 }  // namespace vastsort

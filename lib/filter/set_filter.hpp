@@ -11,7 +11,7 @@ struct SetFilter {
   Keeps keeps;
 };
 
-/// For slices of groups, whose keys must be made as the set's are.
-std::unique_ptr<Stage> make_set_stage(Flow& flow, const SetFilter& filter);
+/// For slices of groups, whose keys must be made as the sets' are.
+std::unique_ptr<Stage> make_set_stage(Flow& flow, std::span<const SetFilter> filters);
 
 }  // namespace vastsort

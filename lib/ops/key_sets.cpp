@@ -43,6 +43,7 @@ std::unique_ptr<KeySet> read_key_set(Job& job, const InputFormat& input, const s
     sort.write(set->as_destination());
   });
   file.require_unchanged();
+  set->finish();
   return set;
 }
 

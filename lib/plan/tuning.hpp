@@ -206,6 +206,9 @@ inline constexpr std::uint64_t most_key_set_plan_bytes = 64 * mib;
 inline constexpr std::uint64_t budget_per_set_index_byte = 64;
 inline constexpr std::uint64_t least_set_index_bytes = 256 * kib;
 
+/// Each slot holds a frame of so many sets from one slice to the next. Further sets are found anew each time.
+inline constexpr std::size_t most_sets_kept_open = 2;
+
 /// A part of a split output of this size is worth a mapping or direct writes, and is the only one open.
 inline constexpr std::uint64_t large_part_bytes = 256 * mib;
 

@@ -162,9 +162,8 @@ void ExternalSort::leave_in_runs(std::size_t most) {
 
 void ExternalSort::add_filters(Destination& destination) const {
   assert(context_.forms.has_key_sets != sets_.empty());
-  for (const SetFilter& set : sets_) {
-    destination.filters.emplace_back([&set](Flow& flow) { return make_set_stage(flow, set); });
-  }
+  if (!sets_.empty())
+    destination.filters.emplace_back([this](Flow& flow) { return make_set_stage(flow, sets_); });
   if (context_.forms.count_bounds) destination.filters.emplace_back(make_count_stage);
 }
 

@@ -72,6 +72,7 @@ class SplittingStage final : public Stage {
   Stretch filling_quota(const Stretch& left) {
     const bool by_records = rule_.unit == SplitRule::Unit::records;
     if ((by_records ? left.groups.count() : left.bytes.size()) <= quota_) return left;
+    if (left.groups.count() == 1) return left;  // It may be too long to encode again.
     if (by_records) return first_of(left, quota_);
     std::size_t count = 0;
     std::size_t bytes = 0;

@@ -182,6 +182,8 @@ class Sets(Operations):
         self.check("-k1,1 --except set --limit 1 -r", b"c 1\n", given)
         self.check("-k1,1 -s --except set --index --to text", b"3\n0\n", given)
         self.check("-k1,1R --intersect set --min-count 2 -u", b"b 2\n", given)
+        self.check("-k1,1 --except empty --except empty --intersect set --except set", b"", given)
+        self.check("-k1,1 --except empty --except empty --except set", b"a 1\nc 1\n", given)
         self.check("--intersect empty", b"", given)
         self.check("-m --except empty set", b"b 9\nd 9\n")
 
