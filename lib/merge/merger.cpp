@@ -102,7 +102,8 @@ class Merger {
 
   void size_batches(MergeInput& input, std::uint64_t bytes) const {
     const SourceSize size = input.source->size();
-    if (size.records && size.weight) bytes = std::min(bytes, *size.weight);
+    // Without a count the weight is an estimate, which may be well short.
+    if (size.weight) bytes = std::min(bytes, size.records ? *size.weight : 2 * *size.weight);
     std::size_t capacity = input.source->least_capacity();
     if (capacity == 0) {
       capacity = std::clamp(bytes / tuning::frames_per_merge_input, tuning::least_merge_batch_bytes,

@@ -14,7 +14,9 @@ Buffer::Buffer(std::size_t size) {
   void* start =
       ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
-  ::madvise(start, size, MADV_HUGEPAGE);
+  // Linux joins neighbouring mappings, so small ones could otherwise become resident a huge page at a time.
+  constexpr std::size_t huge_page = 2 * mib;
+  if (size >= huge_page) ::madvise(start, size, MADV_HUGEPAGE);
   bytes_ = {static_cast<std::byte*>(start), size};
 }
 
