@@ -71,8 +71,8 @@ std::uint64_t round_bytes(const Plan& plan, std::size_t group_weight) {
 }
 
 std::uint64_t io_bytes_for(const Workload& load) {
-  const std::uint64_t bytes = std::min(load.budget / budget_per_io_byte, most_io_bytes);
-  return load.needs_io_buffers && bytes >= least_io_bytes ? bytes : 0;
+  if (!load.needs_io_buffers) return 0;
+  return std::clamp(load.budget / budget_per_io_byte, least_io_bytes, most_io_bytes);
 }
 
 void plan_merge(const Workload& load, std::uint64_t room, std::uint64_t chunk_bytes, Plan& plan) {
@@ -131,7 +131,8 @@ Plan make_plan(const Workload& load) {
   Plan plan;
   plan.mapped_bytes = mapped_bytes_for(load);
   plan.io_bytes = io_bytes_for(load);
-  const std::uint64_t memory = load.budget - plan.mapped_bytes - 2 * plan.io_bytes;
+  const std::uint64_t memory =
+      load.budget - plan.mapped_bytes - 2 * left_after(plan.io_bytes, least_io_bytes);
   const std::uint64_t scratch_room = std::max(memory / budget_per_scratch_byte, least_scratch_bytes);
   const bool fits = plan_to_fit(load, memory, scratch_room, plan);
   const bool may_fit = fits || (!load.weight && !load.is_selection());
@@ -183,7 +184,9 @@ MergeShare merge_share(const Plan& plan, std::size_t group_weight, std::uint64_t
                        std::size_t sequences) {
   const std::uint64_t wanted =
       std::max(round_bytes(plan, group_weight) / sequences, frames_per_merge_input * plan.frame_bytes);
-  const std::uint64_t share = memory / sequences;
+  // What it leaves may keep the run that it writes.
+  const std::uint64_t share = std::min(
+      memory / sequences, std::max(plan.merge_bytes / sequences, frames_per_merge_input * plan.frame_bytes));
   // The page cache needs no reading ahead. A disk is kept busy by the next round's worth.
   if (plan.io_bytes == 0) return {std::min(wanted, share), 0};
   return {std::min(wanted, share / 2), std::min(wanted, share / 2)};
