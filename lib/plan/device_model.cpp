@@ -25,7 +25,8 @@ double speed_of_threads(unsigned threads) {
 }  // namespace
 
 double least_gpu_speed(const Workload& load, bool compiles) {
-  // The CPU keeps up with a pipe, and a pipe cannot be read again.
+  // The CPU keeps up with a pipe, and a pipe cannot be read again. Text is mostly framed, keyed and
+  // gathered, all on the host, so a GPU at best draws level; see "Text" in docs/opencl.md.
   if (load.weight.value_or(0) == 0 || load.has_offsets) return HUGE_VAL;
   const auto bytes = static_cast<double>(load.weight.value_or(0));
   const double records = bytes / static_cast<double>(load.record_weight);
