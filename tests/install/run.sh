@@ -66,7 +66,7 @@ ls "any where"/share/doc/vastsort/licences/{libtbb12,ocl-icd-libopencl1,Apache-2
 ldd "any where/bin/vastsort" | grep -F ' => ' | grep -Fv "/any where/" | awk '{print $1}' | LC_ALL=C sort |
   diff <(printf '%s\n' libc.so.6 libgcc_s.so.1 libm.so.6 libstdc++.so.6) -
 ln -s "any where/bin/vastsort" link
-tac sorted | env -i ./link -t u64be | cmp - sorted
+tac sorted | env -i ./link -t u64be --from raw | cmp - sorted
 tac sorted | env -i OCL_ICD_VENDORS="$(mktemp -d -p .)" ./link | cmp - sorted
 rm -r "any where"
 
