@@ -35,6 +35,9 @@ class OutputFile : public Sink {
   virtual bool is_seekable() const { return false; }
   virtual void overwrite_start(ConstBytes bytes) = 0;
 
+  /// Whether nobody will use what is appended from now on, should it be followed by restart() or a failure.
+  virtual bool can_take_back() const { return is_seekable(); }
+
   /// The same bytes are about to be appended again from the first. No earlier work may run any more.
   virtual void restart() = 0;
 

@@ -22,6 +22,7 @@ class RedirectedOutput : public StreamOutput {
   void bypass_cache(std::uint64_t memory) override;
   void warm_up(unsigned threads) override;
   Deferred append(ConstBytes bytes) override;
+  bool can_take_back() const override { return rest_.has_value(); }
   void restart() override;
   void prepare() override;
   void commit() override;

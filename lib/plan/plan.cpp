@@ -10,6 +10,12 @@ namespace {
 
 using namespace tuning;
 
+/// Pieces of this size need slices of the returned weight, in a chunk of this one.
+std::uint64_t slice_weight_for(std::uint64_t chunk_weight, std::uint64_t piece_weight) {
+  return static_cast<std::uint64_t>(
+      std::sqrt(static_cast<double>(chunk_weight) * buckets_per_slice * static_cast<double>(piece_weight)));
+}
+
 /// Sets the slots and their size, for chunks of `chunk_weight` and scratch of at most `room`.
 void plan_slices(const Workload& load, std::uint64_t chunk_weight, std::uint64_t room, Plan& plan) {
   // A source that changes its records reads them into memory of its own first.
@@ -19,15 +25,17 @@ void plan_slices(const Workload& load, std::uint64_t chunk_weight, std::uint64_t
   const std::uint64_t per_record = Scratch::bytes_per_record(load.group_weight, load.has_offsets) +
                                    (stages_input ? load.record_weight : 0) + 2 * load.line_size;
   const std::uint64_t per_slot = 2 * load.group_weight + (stages_input ? load.input_size : 0) +
-                                 (load.compresses_runs ? compressor_bytes : 0);
+                                 (load.run_compression == RunCompression::always ? compressor_bytes : 0);
   constexpr std::uint64_t least_records = 2;
+  // With smaller slices there could not be enough buckets, which costs far more than an idle thread.
+  const std::uint64_t for_buckets =
+      slice_weight_for(chunk_weight, least_block_bytes_per_bucket) / load.record_weight;
   const std::uint64_t worthwhile =
-      std::max(least_records, least_scratch_per_slot / per_record) * per_record + per_slot;
+      std::max({least_records, least_scratch_per_slot / per_record, for_buckets}) * per_record + per_slot;
   plan.slots = std::clamp<std::uint64_t>(room / worthwhile, 1,
                                          load.threads == 1 ? 1 : slots_per_thread * load.threads);
 
-  const auto balanced = static_cast<std::uint64_t>(
-      std::sqrt(static_cast<double>(chunk_weight) * buckets_per_slice * piece_bytes));
+  const std::uint64_t balanced = slice_weight_for(chunk_weight, piece_bytes);
   const std::uint64_t wanted = std::clamp(balanced, least_slice_bytes, most_slice_bytes) / load.record_weight;
   const std::uint64_t affordable = left_after(room / plan.slots, per_slot) / per_record;
   plan.slice_records = std::max(least_records, std::min(wanted, affordable));
@@ -65,6 +73,14 @@ std::uint64_t spilled_chunk_bytes(const Workload& load, std::uint64_t room) {
   return std::min(room, std::max(ample, *load.memory_needed / cheap_runs));
 }
 
+/// The weight of the records that fill so much of a chunk.
+std::uint64_t weight_in(const Workload& load, std::uint64_t bytes) {
+  if (!load.has_offsets || !load.weight || load.memory_needed.value_or(0) == 0) return bytes;
+  const double weight_per_byte =
+      static_cast<double>(*load.weight) / static_cast<double>(load.memory_needed.value_or(1));
+  return static_cast<std::uint64_t>(weight_per_byte * static_cast<double>(bytes));
+}
+
 /// What one round of a merge should hold, to keep all slots busy.
 std::uint64_t round_bytes(const Plan& plan, std::size_t group_weight) {
   return plan.slots * slices_per_slot_and_round * plan.slice_records * group_weight;
@@ -82,9 +98,9 @@ void plan_merge(const Workload& load, std::uint64_t room, std::uint64_t chunk_by
   const std::uint64_t remote = buffers_per_remote_run * load.peers * (runs + 1);
   const std::uint64_t inputs =
       std::clamp(runs + runs / 4, least_planned_fan_in, most_planned_fan_in) + remote;
-  const std::uint64_t frame_bytes =
-      std::clamp(chunk_bytes / inputs / frames_per_merge_input, least_frame_bytes,
-                 load.compresses_runs ? most_compressed_frame_bytes : most_frame_bytes);
+  const std::uint64_t frame_bytes = std::clamp(
+      chunk_bytes / inputs / frames_per_merge_input, least_frame_bytes,
+      load.run_compression == RunCompression::always ? most_compressed_frame_bytes : most_frame_bytes);
   plan.frame_bytes = std::max<std::uint64_t>(frame_bytes / load.group_weight, 1) * load.group_weight;
 
   const std::uint64_t per_input = frames_per_merge_input * plan.frame_bytes;
@@ -136,7 +152,12 @@ Plan make_plan(const Workload& load) {
   const std::uint64_t scratch_room = std::max(memory / budget_per_scratch_byte, least_scratch_bytes);
   const bool fits = plan_to_fit(load, memory, scratch_room, plan);
   const bool may_fit = fits || (!load.weight && !load.is_selection());
-  if (!fits) plan_slices(load, may_fit ? memory : spilled_chunk_bytes(load, memory), scratch_room, plan);
+  if (!fits)
+    plan_slices(load, weight_in(load, may_fit ? memory : spilled_chunk_bytes(load, memory)), scratch_room,
+                plan);
+  if (!fits && load.run_compression == RunCompression::if_it_pays) {
+    plan.scratch_bytes += load.threads * optional_compressor_bytes;
+  }
 
   // The least scratch is part of the allowed overdraft.
   std::uint64_t room = memory - std::min(left_after(plan.scratch_bytes, least_scratch_bytes), memory / 2);

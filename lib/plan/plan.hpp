@@ -7,6 +7,8 @@
 
 namespace vastsort {
 
+enum class RunCompression { never, if_it_pays, always };
+
 /// What there is to sort, and with what. Weights are those of Records::weight().
 struct Workload {
   // Of all records together: exact for binary files, estimated for text, and unknown for a pipe.
@@ -19,9 +21,9 @@ struct Workload {
   std::size_t input_size = 0;
   bool has_offsets = false;
 
-  std::size_t line_size = 0;      // The most text that a binary record becomes; zero for binary output.
-  bool rewrites = false;          // Whether sorted records are grouped or cut down.
-  bool compresses_runs = false;   // Whether it may.
+  std::size_t line_size = 0;  // The most text that a binary record becomes; zero for binary output.
+  bool rewrites = false;      // Whether sorted records are grouped or cut down.
+  RunCompression run_compression = RunCompression::never;
   bool needs_io_buffers = false;  // Whether it may go round the page cache, or writes to a pipe.
 
   std::uint64_t most_chunk_bytes = UINT64_MAX;  // Less only for the pool of a selection.

@@ -12,6 +12,12 @@ std::uint64_t key_description_bytes(const RecordForms& forms) {
   return order.stride() == 0 ? 0 : static_cast<const KeyOrder&>(order).atoms().size_bytes();
 }
 
+RunCompression run_compression_for(Job& job) {
+  if (job.options().compress_temp) return RunCompression::always;
+  const bool has_room = job.budget().available() >= job.threads() * tuning::budget_per_optional_compressor;
+  return has_room ? RunCompression::if_it_pays : RunCompression::never;
+}
+
 bool outgrows_page_cache(const Job& job, std::uint64_t weight) {
   return weight > job.machine_memory() / tuning::passes_through_memory;
 }
@@ -33,8 +39,7 @@ Workload workload_of(Job& job, const RecordForms& forms, const SourceSize& size,
           .has_offsets = forms.record_order->stride() == 0,
           .line_size = line_size,
           .rewrites = forms.grouped || forms.output_size() != forms.record_order->stride(),
-          .compresses_runs = job.options().compress_temp ||
-                             available >= job.threads() * tuning::budget_per_optional_compressor,
+          .run_compression = run_compression_for(job),
           .needs_io_buffers = outgrows_page_cache(job, size.weight.value_or(UINT64_MAX)),
           .budget = available - std::min(key_description_bytes(forms), available / 2),
           .threads = job.threads()};

@@ -50,8 +50,8 @@ inline constexpr std::uint64_t most_buckets = 8192;
 inline constexpr std::uint64_t table_bytes_per_bucket = 3 * sizeof(std::uint32_t);
 inline constexpr std::uint64_t bookkeeping_per_block = 192;
 
-/// With this much of a block for each bucket, the tables stay near 3% of the chunk.
-inline constexpr std::uint64_t least_block_bytes_per_bucket = 32 * table_bytes_per_bucket;
+/// With this much of a block for each bucket, the tables stay below 7% of the chunk, and near 2% as a rule.
+inline constexpr std::uint64_t least_block_bytes_per_bucket = 16 * table_bytes_per_bucket;
 
 /// With fewer samples than the least, too many buckets would outgrow a slice.
 inline constexpr std::size_t samples_per_bucket = 16;
@@ -122,7 +122,8 @@ inline constexpr std::uint64_t most_slab_bytes = 32 * mib;
 // ---- Compressing runs
 
 /// With less of the budget for each thread, compressors would take memory that is better spent on records.
-inline constexpr std::uint64_t budget_per_optional_compressor = 32 * mib;
+inline constexpr std::uint64_t budget_per_optional_compressor = 48 * mib;
+inline constexpr std::uint64_t optional_compressor_bytes = compressor_bytes + 2 * most_frame_bytes;
 
 /// A byte that is not written need not be read either, and zstd decompresses about three times as fast.
 inline constexpr double disk_time_per_write_time = 2;

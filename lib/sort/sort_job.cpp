@@ -36,7 +36,7 @@ std::unique_ptr<ChunkSorter> open_device(SortContext& context, OutputFile* outpu
       output != nullptr && (cap == 0 || context.workload.fits_in(cap / 2)) && !context.bypasses_cache(0);
   if (warms) output->warm_up(job.threads() * 3 / 4);
   std::unique_ptr<DeviceChunkSorter> sorter =
-      make_device_chunk_sorter(context, output != nullptr && !output->is_seekable());
+      make_device_chunk_sorter(context, output != nullptr && !output->can_take_back());
   if (sorter->holds_all()) return sorter;
   if (warms) output->warm_up(0);
   const bool host_spares_a_spill =

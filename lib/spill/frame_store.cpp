@@ -29,7 +29,7 @@ std::shared_ptr<FrameCodec> FrameStore::borrow_codec() {
 void FrameStore::write(const Records& records, Frame& frame) {
   const std::shared_ptr<FrameCodec> codec = borrow_codec();
   StoredFrame stored = codec->pack(records);
-  if (context_.job.options().compress_temp) stored = codec->compress(stored);
+  if (context_.workload.run_compression == RunCompression::always) stored = codec->compress(stored);
   if (const std::optional<Extent> kept = memory_.keep(stored.bytes)) {
     frame.extent = *kept;
     frame.form = stored.form;
@@ -43,7 +43,7 @@ void FrameStore::write(const Records& records, Frame& frame) {
 
 void FrameStore::write_to_disk(StoredFrame stored, FrameCodec& codec, Frame& frame) {
   using Clock = std::chrono::steady_clock;
-  const bool has_choice = context_.workload.compresses_runs && !context_.job.options().compress_temp &&
+  const bool has_choice = context_.workload.run_compression == RunCompression::if_it_pays &&
                           frame.weight <= context_.plan.frame_bytes;
   if (has_choice && compression_.should_compress()) {
     const Clock::time_point started = Clock::now();

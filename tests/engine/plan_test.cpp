@@ -15,12 +15,20 @@ namespace {
 
 using namespace vastsort;
 
-Workload workload(std::optional<std::uint64_t> records, std::size_t size, std::uint64_t budget, unsigned threads) {
+Workload workload(std::optional<std::uint64_t> records, std::size_t size, std::uint64_t budget,
+                  unsigned threads) {
   const auto weight = records ? std::optional(*records * size) : std::nullopt;
-  return {.weight = weight, .memory_needed = weight, .record_weight = size, .group_weight = size, .input_size = size, .budget = budget, .threads = threads};
+  return {.weight = weight,
+          .memory_needed = weight,
+          .record_weight = size,
+          .group_weight = size,
+          .input_size = size,
+          .budget = budget,
+          .threads = threads};
 }
 
-/// Plain, counted, indexed, dumped and compressed sorts, and those of text, for budgets from the least to 1 TiB.
+/// Plain, counted, indexed, dumped and compressed sorts, and those of text, for budgets from the least to 1
+/// TiB.
 void for_each_workload(const std::function<void(Workload)>& use) {
   for (const std::size_t size : {1, 4, 8, 13, 100, 4096, 100'000, 1 << 20}) {
     for (std::uint64_t budget = std::max(mib, 8 * size); budget <= mib * mib; budget += budget * 2 / 3) {
@@ -34,7 +42,9 @@ void for_each_workload(const std::function<void(Workload)>& use) {
         use_changed([&](Workload& load) { load.group_weight = size + 24; });
         use_changed([&](Workload& load) { load.record_weight = load.group_weight = size + 8; });
         use_changed([](Workload& load) { load.record_weight = load.group_weight = 9, load.line_size = 21; });
-        use_changed([&](Workload& load) { load.line_size = 2 * size + 1, load.compresses_runs = true; });
+        use_changed([&](Workload& load) {
+          load.line_size = 2 * size + 1, load.run_compression = RunCompression::always;
+        });
         use_changed([](Workload& load) {
           load.record_weight = load.group_weight = weight_of_offset;
           load.input_size = 0;
@@ -56,10 +66,13 @@ bool keeps_budget(const Workload& load) {
   const std::uint64_t scratch =
       plan.slots * plan.slice_records * Scratch::bytes_per_record(load.group_weight, load.has_offsets);
   const std::uint64_t records = std::max({plan.first_chunk_bytes, plan.chunk_bytes, plan.merge_bytes});
-  const std::uint64_t two_records = std::min<std::uint64_t>(load.weight.value_or(UINT64_MAX), 2 * load.record_weight);
-  return scratch + records + plan.mapped_bytes + 2 * plan.io_bytes <= load.budget + tuning::allowed_overdraft &&
+  const std::uint64_t two_records =
+      std::min<std::uint64_t>(load.weight.value_or(UINT64_MAX), 2 * load.record_weight);
+  return scratch + records + plan.mapped_bytes + 2 * plan.io_bytes <=
+             load.budget + tuning::allowed_overdraft &&
          plan.slots >= 1 && plan.slice_records >= 2 && plan.transfer_records >= 1 &&
-         plan.frame_bytes >= load.group_weight && std::min(plan.first_chunk_bytes, plan.chunk_bytes) >= two_records;
+         plan.frame_bytes >= load.group_weight &&
+         std::min(plan.first_chunk_bytes, plan.chunk_bytes) >= two_records;
 }
 
 class MadeUpGroups {
