@@ -9,6 +9,7 @@
 #include "ops/input_resources.hpp"
 #include "ops/job_output.hpp"
 #include "ops/operation.hpp"
+#include "runtime/message.hpp"
 #include "sort/sort_job.hpp"
 #include "sort/sorted_output.hpp"
 
@@ -76,6 +77,7 @@ RankStats sort_on_cluster(Cluster& cluster, const std::vector<std::string>& inpu
     inputs.expect_output(output_path);
     const OutputFormat format = output_format(inputs.format(), options, output_path);
     const RecordForms forms(inputs.format(), options);
+    if (!forms.real_sums.empty()) fail("--sum of floats does not run across ranks; use vastsort");
     require_same_inputs(cluster, inputs);
     require_same_keys(cluster, inputs);
     const Reservation compressors = reserve_for_compressors(job, format.compression);
