@@ -12,7 +12,8 @@ Workload workload_of_a_set(Job& job, const RecordForms& forms) {
   load.budget =
       std::min(job.budget().total() / tuning::budget_per_key_set_byte, tuning::most_key_set_plan_bytes);
   load.threads = 1;
-  load.compresses_runs = load.needs_io_buffers = false;
+  load.run_compression = RunCompression::never;
+  load.needs_io_buffers = false;
   return load;
 }
 
