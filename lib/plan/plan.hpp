@@ -23,8 +23,8 @@ struct Workload {
 
   std::size_t line_size = 0;  // The most text that a binary record becomes; zero for binary output.
   bool rewrites = false;      // Whether sorted records are grouped or cut down.
+  bool filters = false;       // Whether by counts or by sets of keys.
   RunCompression run_compression = RunCompression::never;
-  bool filters = false;           // Whether by counts or by sets of keys.
   bool needs_io_buffers = false;  // Whether it may go round the page cache, or writes to a pipe.
 
   std::uint64_t most_chunk_bytes = UINT64_MAX;  // Less only for the pool of a selection.
