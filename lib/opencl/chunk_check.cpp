@@ -8,6 +8,7 @@
 
 #include "opencl/api.hpp"
 #include "record/atom_loops.hpp"
+#include "record/record_copy.hpp"
 #include "record/word_loops.hpp"
 #include "runtime/message.hpp"
 
@@ -33,6 +34,18 @@ bool has_extreme_exponent(KeyAtom atom, const std::byte* records, std::size_t co
     found |= static_cast<std::uint32_t>(bits == 0) | static_cast<std::uint32_t>(bits == exponent);
   }
   return found != 0;
+}
+
+/// Pinned memory has small pages, and the hardware does not fetch across their ends.
+void prefetch_after(const std::byte* batch, std::size_t bytes) {
+  constexpr std::size_t lines_that_start_a_stream = 4;
+  constexpr std::size_t page_bytes = 4096;
+  const std::uintptr_t end = reinterpret_cast<std::uintptr_t>(batch) + bytes;
+  for (std::size_t line = 0; line < lines_that_start_a_stream; ++line) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the buffer, where no pointer may.
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(round_up(end, page_bytes) + page_bytes + line * cache_line), 0, 2);
+  }
 }
 
 [[noreturn]] void fail_for_order() {
@@ -81,6 +94,7 @@ void ChunkCheck::add_bare(const std::byte* records, std::size_t count, Digest& d
   const bool floats = !order_.is_its_key();
   for (std::size_t first = 0; first < count; first += word_batch) {
     const std::size_t batch = std::min(word_batch, count - first);
+    prefetch_after(records + first * size_, batch * size_);
     digest.sum += hash_records(records + first * size_, size_, batch);
     if (floats) add_tied_floats(records + first * size_, batch, digest);
   }

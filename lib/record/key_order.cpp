@@ -170,10 +170,13 @@ void KeyOrder::extract(std::size_t word, const std::byte* records, std::size_t c
 std::size_t KeyOrder::first_disorder(const std::byte* records, std::size_t count, bool strict) const {
   std::array<Word, word_batch> batch;
   const bool ties_need_a_look = strict || words() > 1;
+  const bool needs_no_extraction = record_size_ == sizeof(Word) && is_its_word() &&
+                                   reinterpret_cast<std::uintptr_t>(records) % alignof(Word) == 0;
   // Batches overlap by one record. The first is short, since unsorted data shows itself at once.
   for (std::size_t first = 0, size = 0; first + 1 < count; first += size - 1) {
     size = std::min(first == 0 ? 16 : batch.size(), count - first);
     const std::byte* start = records + first * record_size_;
+    if (needs_no_extraction && words_rise(reinterpret_cast<const Word*>(start), size, strict)) continue;
     extract(0, start, size, batch.data());
     if (words_rise(batch.data(), size, ties_need_a_look)) continue;
     for (std::size_t i = 1; i < size; ++i) {
