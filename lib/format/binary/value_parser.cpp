@@ -88,12 +88,13 @@ bool take_escape(std::string_view& text, std::string& to) {
     const std::size_t which = letters.find(text[0]);
     if (which == std::string_view::npos) return false;
     to += meanings[which];
-  } else if (text.size() <= digits || read_whole(text.substr(1, digits), code, 16) != std::errc()) {
-    return false;
-  } else if (text[0] == 'x') {
-    to += static_cast<char>(code);
-  } else if (!append_utf8(code, to)) {
-    return false;
+  } else {
+    if (text.size() <= digits || read_whole(text.substr(1, digits), code, 16) != std::errc()) return false;
+    if (text[0] == 'x') {
+      to += static_cast<char>(code);
+    } else if (!append_utf8(code, to)) {
+      return false;
+    }
   }
   text.remove_prefix(1 + digits);
   return true;
