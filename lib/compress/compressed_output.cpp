@@ -22,6 +22,8 @@ class CompressedOutput : public OutputFile {
     fail("internal error: compressed output cannot be rewound");
   }
 
+  bool can_take_back() const override { return output_->can_take_back(); }
+
   void restart() override {
     output_->restart();
     sink_.restart();

@@ -50,8 +50,8 @@ inline constexpr std::uint64_t most_buckets = 8192;
 inline constexpr std::uint64_t table_bytes_per_bucket = 3 * sizeof(std::uint32_t);
 inline constexpr std::uint64_t bookkeeping_per_block = 192;
 
-/// With this much of a block for each bucket, the tables stay near 3% of the chunk.
-inline constexpr std::uint64_t least_block_bytes_per_bucket = 32 * table_bytes_per_bucket;
+/// With this much of a block for each bucket, the tables stay below 7% of the chunk, and near 2% as a rule.
+inline constexpr std::uint64_t least_block_bytes_per_bucket = 16 * table_bytes_per_bucket;
 
 /// With fewer samples than the least, too many buckets would outgrow a slice.
 inline constexpr std::size_t samples_per_bucket = 16;
@@ -122,7 +122,8 @@ inline constexpr std::uint64_t most_slab_bytes = 32 * mib;
 // ---- Compressing runs
 
 /// With less of the budget for each thread, compressors would take memory that is better spent on records.
-inline constexpr std::uint64_t budget_per_optional_compressor = 32 * mib;
+inline constexpr std::uint64_t budget_per_optional_compressor = 48 * mib;
+inline constexpr std::uint64_t optional_compressor_bytes = compressor_bytes + 2 * most_frame_bytes;
 
 /// A byte that is not written need not be read either, and zstd decompresses about three times as fast.
 inline constexpr double disk_time_per_write_time = 2;
@@ -189,6 +190,25 @@ inline constexpr std::uint64_t least_pools_worth_selecting = 4;
 
 /// Rows of text are taken to weigh this much, before any has been seen.
 inline constexpr std::uint64_t assumed_row_weight = 128;
+
+// ---- Filters and parts
+
+/// A slice that records of earlier ones join outgrows both buffers of its scratch.
+inline constexpr std::uint64_t slices_held_by_filters = 3;
+
+/// The sorted files of --intersect and --except stay in memory as far as they fit in this part of the budget.
+inline constexpr std::uint64_t budget_per_key_set_byte = 4;
+
+/// A set's frames are those of a sort with at most this budget. They stay well below a slice, since each
+/// slice reads the two frames at its ends in vain, for the most part.
+inline constexpr std::uint64_t most_key_set_plan_bytes = 64 * mib;
+
+/// The index of a set's frames is thinned out to fit this part of the budget. The least is an overdraft.
+inline constexpr std::uint64_t budget_per_set_index_byte = 64;
+inline constexpr std::uint64_t least_set_index_bytes = 256 * kib;
+
+/// A part of a split output of this size is worth a mapping or direct writes, and is the only one open.
+inline constexpr std::uint64_t large_part_bytes = 256 * mib;
 
 // ---- Passes that keep no records
 

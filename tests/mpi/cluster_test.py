@@ -436,6 +436,7 @@ class Failures(Job):
             ("in fifo -o out", "ranks cannot share 'fifo', which is a pipe"),
             ("in -o fifo", "ranks cannot share 'fifo'"),
             ("-m in -o out", "--merge"),
+            ("--except in in -o out", "--except"),
             ("--records 4 --trailer in -o out", "--trailer"),
             ("--checksum in", "--checksum"),
             ("-w 3 in -o out", ".*--record-size"),

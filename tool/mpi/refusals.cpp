@@ -21,6 +21,13 @@ constexpr std::array refusals{
     Refusal{"--merge (-m)", [](const Options& options) { return options.merge; },
             "leave it out, which gives the same output"},
     Refusal{"--trailer", [](const Options& options) { return options.trailer; }},
+    Refusal{"--min-count", [](const Options& options) { return options.min_count.has_value(); }},
+    Refusal{"--max-count", [](const Options& options) { return options.max_count.has_value(); }},
+    Refusal{"--intersect", [](const Options& options) { return !options.intersect.empty(); }},
+    Refusal{"--except", [](const Options& options) { return !options.except.empty(); }},
+    Refusal{"--shuffle", [](const Options& options) { return options.shuffle; }},
+    Refusal{"--split", [](const Options& options) { return options.split != 0; }},
+    Refusal{"--split-size", [](const Options& options) { return options.split_size != 0; }},
 };
 
 void require_shareable(const std::string& path, std::string_view purpose) {
