@@ -154,7 +154,7 @@ TEST_CASE("no option is ignored") {
   refused("cannot be used with", "--checksum --to text");
   refused("cannot be used with", "--histogram --algorithm radix");
   refused("cannot be used with", "--list-devices -t u64");
-  refused("--seed only applies to --generate", "--seed 1");
+  refused("--distribution only applies to --generate", "--distribution few");
   refused("--backwards only applies to --permute or --gather", "--backwards");
   refused("--range only applies to --histogram", "--range 0:1");
   refused("given twice, as 'a' and as 'b'", "-o a -o b");
