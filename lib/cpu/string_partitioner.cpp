@@ -47,21 +47,34 @@ StringPartitioner::Branch StringPartitioner::branch_for(const Keys& keys, std::s
   return {start, size, std::move(shared)};
 }
 
-[[gnu::always_inline]] inline Word StringPartitioner::code_of(const Level& level, std::size_t number,
-                                                              ConstBytes key) {
-  const Branch& branch = level.branches[number];
-  const Word lowest = lowest_code(level.key_bytes, number);
-  key = key.subspan(branch.start);
-  const std::size_t agreed =
-      shared_prefix(key.data(), branch.shared.data(), std::min(key.size(), branch.shared_size));
-  if (agreed < branch.shared_size) [[unlikely]] {
-    const bool is_below = agreed == key.size() || key[agreed] < branch.shared[agreed];
-    return is_below ? lowest : lowest + (lowest_code(level.key_bytes, 1) - 1);
+/// What a branch's codes need, by value, so that a loop keeps it in registers.
+class StringPartitioner::BranchView {
+ public:
+  BranchView(const Level& level, std::size_t number)
+      : start_(level.branches[number].start),
+        shared_(level.branches[number].shared.data(), level.branches[number].shared_size),
+        key_bytes_(level.key_bytes),
+        lowest_(lowest_code(key_bytes_, number)) {}
+
+  [[gnu::always_inline]] Word code_of(ConstBytes key) const {
+    key = key.subspan(start_);
+    const std::size_t agreed =
+        shared_prefix(key.data(), shared_.data(), std::min(key.size(), shared_.size()));
+    if (agreed < shared_.size()) [[unlikely]] {
+      const bool is_below = agreed == key.size() || key[agreed] < shared_[agreed];
+      return is_below ? lowest_ : lowest_ + (lowest_code(key_bytes_, 1) - 1);
+    }
+    key = key.subspan(shared_.size());
+    const Word bytes = load_ordered(key.data(), key.size()) >> (64 - 8 * key_bytes_);
+    return lowest_ | bytes << length_bits | (std::min<std::size_t>(key.size(), key_bytes_ + 1) + 1);
   }
-  key = key.subspan(agreed);
-  const Word bytes = load_ordered(key.data(), key.size()) >> (64 - 8 * level.key_bytes);
-  return lowest | bytes << length_bits | (std::min<std::size_t>(key.size(), level.key_bytes + 1) + 1);
-}
+
+ private:
+  std::size_t start_;
+  ConstBytes shared_;
+  unsigned key_bytes_;
+  Word lowest_;
+};
 
 std::vector<StringPartitioner::Keys> StringPartitioner::divide_last_level(const std::vector<Keys>& samples,
                                                                           std::size_t per_bucket) {
@@ -70,7 +83,7 @@ std::vector<StringPartitioner::Keys> StringPartitioner::divide_last_level(const 
   std::vector<Word> branch_starts;
   for (std::size_t branch = 0; branch < samples.size(); ++branch) {
     if (branch > 0) branch_starts.push_back(lowest_code(level.key_bytes, branch));
-    for (const ConstBytes key : samples[branch]) codes.push_back(code_of(level, branch, key));
+    for (const ConstBytes key : samples[branch]) codes.push_back(BranchView(level, branch).code_of(key));
   }
   const Classifier& classifier = level.classifier.emplace(
       Classifier::fit(codes, std::max<std::size_t>(codes.size() / per_bucket, 1), branch_starts));
@@ -84,7 +97,7 @@ std::vector<StringPartitioner::Keys> StringPartitioner::divide_last_level(const 
     branch.first_class = number == 0 ? 0 : classifier.classify(branch_starts[number - 1]);
     std::size_t last_class = branch.first_class;
     for (const ConstBytes key : samples[number]) {
-      const Word code = code_of(level, number, key);
+      const Word code = BranchView(level, number).code_of(key);
       const std::size_t found = classifier.classify(code);
       const bool goes_on = (code & length_mask) == level.key_bytes + 2;
       if (goes_on && classifier.holds_one_word(found)) members[found].push_back(key);
@@ -126,22 +139,30 @@ void StringPartitioner::classify(const Records& batch, std::uint32_t* buckets) c
   std::array<std::uint32_t, word_batch> classes;
   std::array<std::uint32_t, word_batch> undecided;
   std::size_t count = records.count();
-  for (std::uint32_t i = 0; i < count; ++i) {
-    undecided[i] = i;
-    buckets[i] = is_branch;
-  }
   for (auto level = levels_.begin(); count > 0; ++level) {
-    for (std::size_t i = 0; i < count; ++i) {
+    const bool is_first = level == levels_.begin();
+    if (is_first) {
+      const BranchView root(*level, 0);
+      for (std::size_t i = 0; i < count; ++i)
+        codes[i] = root.code_of(records[i].first(layout.compared_size(records[i])));
+    }
+    for (std::size_t i = 0; !is_first && i < count; ++i) {
       const ConstBytes record = records[undecided[i]];
-      codes[i] =
-          code_of(*level, buckets[undecided[i]] & ~is_branch, record.first(layout.compared_size(record)));
+      codes[i] = BranchView(*level, buckets[undecided[i]] & ~is_branch)
+                     .code_of(record.first(layout.compared_size(record)));
     }
     level->classifier.value().classify(codes.data(), count, classes.data());
+    const std::uint32_t* const targets = level->targets.data();
+    if (levels_.size() == 1) {
+      for (std::size_t i = 0; i < count; ++i) buckets[i] = targets[classes[i]];
+      return;
+    }
     std::size_t left = 0;
-    for (std::size_t i = 0; i < count; ++i) {
-      const std::uint32_t target = level->targets[classes[i]];
-      buckets[undecided[i]] = target;
-      undecided[left] = undecided[i];
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const std::uint32_t number = is_first ? i : undecided[i];
+      const std::uint32_t target = targets[classes[i]];
+      buckets[number] = target;
+      undecided[left] = number;
       left += target / is_branch;
     }
     count = left;

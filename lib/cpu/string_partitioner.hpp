@@ -31,11 +31,12 @@ class StringPartitioner final : public Partitioner {
     std::vector<std::uint32_t> targets{};  // For each class: a bucket, or is_branch plus a branch.
   };
 
+  class BranchView;
+
   using Keys = std::vector<ConstBytes>;
   static constexpr std::uint32_t is_branch = 1U << 31;
 
   static Branch branch_for(const Keys& keys, std::size_t start);
-  static Word code_of(const Level& level, std::size_t branch, ConstBytes key);
 
   /// Fits the last level to the samples of its branches. Returns those of the next level, which it adds.
   std::vector<Keys> divide_last_level(const std::vector<Keys>& samples, std::size_t per_bucket);

@@ -1,19 +1,12 @@
 // Turns rows of text into records that sort as bytes, so that nothing further on knows the format.
 #pragma once
 
-#include "format/text_format.hpp"
-#include "record/record_buffer.hpp"
+#include "format/keyed_records.hpp"
 #include "record/shuffle.hpp"
 #include "record/string_order.hpp"
 #include "runtime/pool.hpp"
 
 namespace vastsort {
-
-/// A RowError, and the row that it is about.
-struct BadRow : RowError {
-  BadRow(const RowError& error, std::size_t row) : RowError(error), row(row) {}
-  std::size_t row;
-};
 
 /// Thread-safe.
 class KeyedRows {

@@ -24,6 +24,9 @@ struct RowError : Error {
 /// lasts until the next call.
 using Peek = std::function<std::string_view(std::size_t bytes)>;
 
+class RecordBuffer;
+struct RowsToKey;
+
 /// Makes keys, on one thread at a time.
 class RowKeyer {
  public:
@@ -32,6 +35,9 @@ class RowKeyer {
   /// Keys compare as memcmp does, and none is the start of another. The key depends on the row alone.
   /// `row` includes its line end, and slack_bytes after it are readable. May throw RowError.
   virtual void append_key(std::string_view row, ByteBuilder& to) = 0;
+
+  /// See LoopingKeyer.
+  virtual void append_records(const RowsToKey& rows, RecordBuffer& to) = 0;
 };
 
 /// How rows are ordered, given their keys.

@@ -160,6 +160,10 @@ const InputFormat& InputSet::format() const {
   return state_->context.headers.format();
 }
 
+std::string_view InputSet::first_rows() const {
+  return state_->context.headers.first_rows();
+}
+
 std::size_t InputSet::size() const {
   return state_->files.size();
 }

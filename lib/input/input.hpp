@@ -55,6 +55,10 @@ class InputSet {
 
   const InputFormat& format() const;
   std::size_t size() const;
+
+  /// The start of the first input's rows, if it is text. slack_bytes after them are readable.
+  std::string_view first_rows() const;
+
   std::string name(std::size_t input) const;  // As messages call it.
 
   /// How many lines of a text come before its first row. Its source must have been read that far.

@@ -138,7 +138,7 @@ Contents HeaderReader::read_text(const std::string& path, Lookahead& input) {
   }
   const std::string_view rows = input.peek(std::min(input.at_hand().size(), content_sample_size));
   contents.rows_per_byte = rows_per_byte_in(*text_, rows);
-  if (is_first() && format_.rows && format_.rows->layout().has_key) first_rows_.append(rows);
+  if (is_first() && format_.rows) first_rows_.append(rows);
   return contents;
 }
 

@@ -172,6 +172,18 @@ inline constexpr std::uint64_t transfers_worth_a_slot = 256;
 /// more.
 inline constexpr std::uint64_t least_device_chunk_of_a_pipe = gib;
 
+// ---- Collapsing repeated lines
+
+/// Where so few rows already repeat this often, a hash table takes most lines for a third of a sort's work.
+inline constexpr std::size_t rows_sampled_for_repeats = 4096;
+inline constexpr std::size_t rows_per_repeat_worth_collapsing = 10;
+
+/// The threads' tables take this part of the budget, and of the input's size. Larger ones than the most would
+/// only add rare lines, which miss the cache.
+inline constexpr std::uint64_t bytes_per_repeat_table_byte = 8;
+inline constexpr std::uint64_t least_repeat_table_bytes = 64 * kib;
+inline constexpr std::uint64_t most_repeat_table_bytes = 24 * mib;
+
 // ---- The selection for --limit
 
 /// The pool of candidates and the chunk that sorts them each take at most this part of the budget. The rest

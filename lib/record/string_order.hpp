@@ -1,6 +1,7 @@
 // The order of records of varying size, whose keys compare as bytes.
 #pragma once
 
+#include <array>
 #include <bit>
 
 #include "record/record_order.hpp"
@@ -42,9 +43,14 @@ struct StringLayout {
 
 /// The same, with zeros in place of all but the first `size` bytes.
 [[gnu::always_inline]] inline std::uint64_t load_ordered(const std::byte* bytes, std::size_t size) {
-  const unsigned kept_bits = 8 * static_cast<unsigned>(std::min(size, sizeof(std::uint64_t)));
-  // Two shifts, since one by 64 would be undefined.
-  return load_ordered(bytes) & ~(~std::uint64_t{0} >> kept_bits / 2 >> kept_bits / 2);
+  // Eight bytes of this, from the right place, are the mask. That is quicker than shifts by a variable.
+  static constexpr std::array<std::uint64_t, 2> ones_then_zeros{~std::uint64_t{0}, 0};
+  std::uint64_t word = 0;
+  std::uint64_t mask = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  std::memcpy(&mask, std::as_bytes(std::span(ones_then_zeros)).data() + left_after(sizeof mask, size),
+              sizeof mask);
+  return __builtin_bswap64(word & mask);
 }
 
 /// How many of their first `most` bytes two strings share. It reads into the slack after them.

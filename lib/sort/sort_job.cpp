@@ -3,7 +3,9 @@
 #include "chunk/device_chunk_sorter.hpp"
 #include "opencl/program_cache.hpp"
 #include "plan/device_model.hpp"
+#include "plan/tuning.hpp"
 #include "runtime/resources.hpp"
+#include "sort/collapsing.hpp"
 #include "sort/conversions.hpp"
 #include "sort/top_records.hpp"
 
@@ -74,6 +76,24 @@ std::uint64_t sort_on(Processor processor, Job& job, const SortRequest& request,
   return records;
 }
 
+std::uint64_t collapse_and_sort(Job& job, const SortRequest& request, const WriteSorted& write) {
+  const std::uint64_t share =
+      std::min(job.budget().available(), request.input_size.input_bytes.value_or(UINT64_MAX)) /
+      tuning::bytes_per_repeat_table_byte / job.threads();
+  const std::size_t table_bytes =
+      std::clamp(share, tuning::least_repeat_table_bytes, tuning::most_repeat_table_bytes);
+  const Reservation tables = job.budget().reserve(std::min(share, table_bytes) * job.threads());
+
+  RecordForms groups = request.forms;
+  groups.record_order = groups.group_order;
+  std::atomic<std::uint64_t> records = 0;
+  const auto open = [&](std::uint64_t first) {
+    return collapsed(request.open_input(first), request.forms, table_bytes, records);
+  };
+  run_sort(job, {groups, request.input_size, open, false, request.line_size, request.output}, write);
+  return records;
+}
+
 }  // namespace
 
 SortRequest request_to_sort(InputSet& inputs, const RecordForms& forms) {
@@ -81,10 +101,16 @@ SortRequest request_to_sort(InputSet& inputs, const RecordForms& forms) {
   const auto open = [&inputs, size](std::uint64_t first) {
     return first == 0 ? inputs.open_all() : inputs.open_range(first, size.records.value() - first);
   };
-  return {forms, size, open, inputs.is_rereadable() && size.records};
+  return {.forms = forms,
+          .input_size = size,
+          .open_input = open,
+          .repeatable = inputs.is_rereadable() && size.records,
+          .first_rows = inputs.first_rows()};
 }
 
 std::uint64_t run_sort(Job& job, const SortRequest& request, const WriteSorted& write) {
+  if (!job.device().is_named() && collapsing_pays(request.forms, request.first_rows))
+    return collapse_and_sort(job, request, write);
   Workload load = workload_for(job, request.forms, request.input_size, request.line_size, request.output);
   load.peers = request.peers;
   if (const std::uint64_t pool = pool_weight_for(request.forms, load)) load.most_chunk_bytes = pool;

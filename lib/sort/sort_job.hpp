@@ -18,6 +18,8 @@ struct SortRequest {
   std::size_t line_size = 0;
   OutputFile* output = nullptr;
 
+  std::string_view first_rows{};  // Of text, if they are known.
+
   // For a sort that takes one share of a larger input.
   std::uint64_t first_position = 0;
   std::size_t peers = 0;

@@ -75,9 +75,10 @@ class Selection {
     if (limit_ == 0 || records.empty()) return {};
     if (!has_bound()) return records;
     const ConstBytes group = bound_.records().front();
+    const std::size_t extra = forms_.record_order == forms_.group_order ? 0 : forms_.totals_size;
     // A tie with the bound adds to its totals, and otherwise loses by coming later.
-    const std::size_t count = forms_.record_order->find_below(
-        records, group.first(group.size() - forms_.totals_size), forms_.accumulates(), scratch.numbers());
+    const std::size_t count = forms_.record_order->find_below(records, group.first(group.size() - extra),
+                                                              forms_.accumulates(), scratch.numbers());
     if (count == records.count()) return records;
     RecordBuffer& picked = scratch.first();
     picked.append_picked(records, {scratch.numbers(), count});

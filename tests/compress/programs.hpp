@@ -8,8 +8,8 @@
 #include <random>
 #include <string>
 
-#include "runtime/bytes.hpp"
 #include "io/sink.hpp"
+#include "runtime/bytes.hpp"
 #include "support/scratch_files.hpp"
 
 using vastsort::mib;

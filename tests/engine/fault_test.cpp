@@ -46,7 +46,8 @@ class LyingSorter : public ChunkSorter {
       if (held) return std::exchange(held, {});
       Slice slice = next();
       if (++slices_ != 2) return slice;
-      if (lie_ != Lie::swap_slices) return {[this, slice](std::size_t slot) { return spoil(slice.make(slot).bytes()); }};
+      if (lie_ != Lie::swap_slices)
+        return {[this, slice](std::size_t slot) { return spoil(slice.make(slot).bytes()); }};
       held = slice;
       return next();
     };
@@ -102,8 +103,7 @@ TEST_CASE("--verify catches a sorter that swaps, drops, repeats or alters one re
     std::vector<std::byte> output(table.bytes.size());
     MemorySink sink(output);
     job.run([&] {
-      sort.read(std::make_unique<MemorySource>(records),
-                std::make_unique<LyingSorter>(context, lie));
+      sort.read(std::make_unique<MemorySource>(records), std::make_unique<LyingSorter>(context, lie));
       sort.write({sink, OutputFormat()});
     });
   };

@@ -256,14 +256,18 @@ class Round {
     const std::uint64_t budget = job.budget().total();
     const Reservation taken = job.budget().reserve(budget - std::clamp<std::uint64_t>(memory, 1024, budget));
     const Records records(std::as_bytes(std::span(table_.bytes)), table_.width);
-    const auto open = [&](std::uint64_t first) { return std::make_unique<MemorySource>(records.after(first)); };
+    const auto open = [&](std::uint64_t first) {
+      return std::make_unique<MemorySource>(records.after(first));
+    };
     std::string output(table_.rows() * forms.output_size(), '\0');
     const auto write = [&](ExternalSort& sort) {
       const OutputFormat raw;
       MemorySink sink(std::as_writable_bytes(std::span(output)));
       output.resize(sort.write({sink, raw}) * forms.output_size());
     };
-    const auto run = [&] { job.run([&] { return run_sort(job, {forms, MemorySource(records).size(), open}, write); }); };
+    const auto run = [&] {
+      job.run([&] { return run_sort(job, {forms, MemorySource(records).size(), open}, write); });
+    };
     if (result.overflows) return check_error("--sum overflows", run);
     run();
     stats_ = job.finish();

@@ -68,7 +68,8 @@ inline std::vector<std::uint64_t> stable_order(const RecordBytes& records, std::
   return order;
 }
 
-inline RecordBytes gathered(const RecordBytes& records, std::size_t size, const std::vector<std::uint64_t>& order) {
+inline RecordBytes gathered(const RecordBytes& records, std::size_t size,
+                            const std::vector<std::uint64_t>& order) {
   RecordBytes result(order.size() * size);
   for (std::size_t i = 0; i < order.size(); ++i)
     std::memcpy(&result[i * size], &records[order[i] * size], size);
@@ -133,7 +134,7 @@ inline std::uint64_t draw(Skew skew, std::size_t i, std::size_t count, std::mt19
 
 /// Random records, whose first `key_size` bytes (at most 8) are a skewed little-endian number.
 inline RecordBytes skewed_records(Skew skew, std::size_t count, std::size_t size, std::size_t key_size,
-                              std::mt19937_64& random) {
+                                  std::mt19937_64& random) {
   RecordBytes records = size == key_size ? RecordBytes(count * size) : random_bytes(count * size, random);
   for (std::size_t i = 0; i < count; ++i) {
     const std::uint64_t value = draw(skew, i, count, random);

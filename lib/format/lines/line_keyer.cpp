@@ -8,6 +8,7 @@
 #include <random>
 
 #include "format/key_codes.hpp"
+#include "format/keyed_records.hpp"
 #include "format/lines/line_fields.hpp"
 #include "format/lines/line_numbers.hpp"
 #include "runtime/message.hpp"
@@ -20,11 +21,11 @@ std::string_view without_terminator(std::string_view row) {
 }
 
 // Plain -n is common, and its lines are so short that even a loop over one key shows.
-class NumberLineKeyer final : public RowKeyer {
+class NumberLineKeyer final : public LoopingKeyer<NumberLineKeyer> {
  public:
   explicit NumberLineKeyer(const LineLocale& locale) : numbers_(locale) {}
 
-  void append_key(std::string_view row, ByteBuilder& to) override {
+  [[gnu::always_inline]] void append_key(std::string_view row, ByteBuilder& to) override {
     numbers_.append_plain(without_terminator(row), to);
   }
 
@@ -32,7 +33,7 @@ class NumberLineKeyer final : public RowKeyer {
   LineNumbers numbers_;
 };
 
-class FieldsLineKeyer final : public RowKeyer {
+class FieldsLineKeyer final : public LoopingKeyer<FieldsLineKeyer> {
  public:
   explicit FieldsLineKeyer(const LineKeying& keying)
       : locale_(keying.locale),

@@ -1,3 +1,4 @@
+#include "format/keyed_records.hpp"
 #include "format/line_ends.hpp"
 #include "format/tables/cell_codes.hpp"
 #include "format/tables/csv_cells.hpp"
@@ -13,7 +14,7 @@ struct CsvKeying {
   bool takes_all_cells = false;      // Those beyond the last column too.
 };
 
-class CsvKeyer final : public RowKeyer {
+class CsvKeyer final : public LoopingKeyer<CsvKeyer> {
  public:
   CsvKeyer(std::span<const TableKey> keys, const CsvKeying& keying, char separator, bool spelling_matters)
       : cells_(separator), takes_all_cells_(keying.takes_all_cells) {

@@ -1,5 +1,6 @@
 #include <atomic>
 
+#include "format/keyed_records.hpp"
 #include "format/line_ends.hpp"
 #include "format/tables/cell_codes.hpp"
 #include "format/tables/json_scanner.hpp"
@@ -21,7 +22,7 @@ struct JsonKeying {
   bool needs_objects = false;
 };
 
-class JsonKeyer final : public RowKeyer {
+class JsonKeyer final : public LoopingKeyer<JsonKeyer> {
  public:
   JsonKeyer(std::span<const TableKey> keys, const JsonKeying& keying, JsonSightings& sightings)
       : keying_(keying), sightings_(sightings), scanner_(keying.paths), coders_(keys.begin(), keys.end()) {}
