@@ -76,8 +76,11 @@ void RepeatTable::absorb_batch(const Records& given, RecordBuffer& rest) {
   for (std::size_t i = 0; i < records.count(); ++i) {
     const Head head(records[i]);
     const std::uint64_t hash = head.hash(records[i]);
-    probes[i] = {head, static_cast<std::uint32_t>(hash >> 32 & entry_mask_),
-                 static_cast<std::uint16_t>(hash >> 16)};
+    // One by one: GCC builds a whole probe on the stack, and then stalls on reading it back.
+    probes[i].head.first = head.first;
+    probes[i].head.second = head.second;
+    probes[i].place = static_cast<std::uint32_t>(hash >> 32 & entry_mask_);
+    probes[i].tag = static_cast<std::uint16_t>(hash >> 16);
     __builtin_prefetch(&entries_[probes[i].place]);
   }
   const char* const kept = kept_.bytes().data();

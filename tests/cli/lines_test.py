@@ -158,6 +158,21 @@ class Lines(Case):
         jobs = self.compare(range(1000, 1016), 2 * MIB, "--device=cpu", "-S1M", "-Ttemp", "--verify")
         self.assertTrue(any(job["runs"] > 1 for job in jobs))
 
+    def test_lines_that_repeat(self):
+        """Frequent lines are collapsed in tables, which rare ones overflow and huge ones pass by."""
+        rng = random.Random(7)
+        endings = (b"", b"\0", b"\0\0", b" and a tail that is longer than two words")
+        lines = [b"%d%s" % (int(300_000 ** rng.random()), rng.choice(endings)) for _ in range(300_000)]
+        text = b"\n".join([*lines, b"", b"7" * 70_000, b"", b"7" * 70_000, b""])
+        for options, budget in (([], "-S1M"), (["-rn"], "-S2M"), (["-r"], "-S1G")):
+            ordered = gnu_sorted(options, text)
+            resources = ["--from=lines", "--parallel=3", budget, "-Ttemp"]
+            counted = reference("uniq", ["-c"], ordered).stdout
+            self.assert_gives(counted, *resources, "--count", *options, given=text)
+            first = b"".join(line + b"\n" for line in counted.split(b"\n")[:50])
+            self.assert_gives(first, *resources, "--count", "--limit=50", *options, given=text)
+            self.assert_gives(gnu_sorted(["-u", *options], text), *resources, "-u", *options, given=text)
+
     def test_on_opencl(self):
         jobs = self.compare(range(2000, 2004), MIB // 4, "--device=opencl")
         jobs += self.compare(range(2004, 2006), 2 * MIB, "--device=opencl", "-S1M", "-Ttemp")
