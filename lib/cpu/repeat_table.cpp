@@ -12,7 +12,7 @@
 namespace vastsort {
 namespace {
 
-/// So many lookups wait for memory side by side.
+/// So many lookups wait for memory side by side. Each has a bit of a word.
 constexpr std::size_t probes_at_once = 64;
 
 /// Lookups give up here, so that no input can make them slow.
@@ -20,6 +20,10 @@ constexpr std::size_t most_steps = 16;
 
 /// Entries take a third of the memory, and the records with their offsets the rest.
 constexpr std::size_t memory_per_entry_byte = 3;
+
+void add_one(std::byte* count) {
+  store_u64(count, load_u64(count) + 1);
+}
 
 }  // namespace
 
@@ -83,10 +87,30 @@ void RepeatTable::absorb_batch(const Records& given, RecordBuffer& rest) {
     probes[i].tag = static_cast<std::uint16_t>(hash >> 16);
     __builtin_prefetch(&entries_[probes[i].place]);
   }
-  const char* const kept = kept_.bytes().data();
-  for (std::size_t i = 0; i < records.count(); ++i)
-    __builtin_prefetch(kept + entries_[probes[i].place].offset, 1);
+  auto* const kept = reinterpret_cast<std::byte*>(kept_.bytes().data());
+  std::array<Entry, probes_at_once> met;
   for (std::size_t i = 0; i < records.count(); ++i) {
+    met[i] = entries_[probes[i].place];
+    __builtin_prefetch(kept + met[i].offset, 1);
+  }
+  // Most records are short, and in the first entry that they meet. Those take no branch.
+  std::uint64_t found = 0;
+  for (std::size_t i = 0; i < records.count(); ++i) {
+    const std::size_t size = records[i].size();
+    const Head head({kept + met[i].offset, size});
+    const std::uint64_t difference = (head.first ^ probes[i].head.first) |
+                                     (head.second ^ probes[i].head.second) | (met[i].size ^ size) |
+                                     left_after(size, sizeof(Head));
+    found |= std::uint64_t{difference == 0} << i;
+  }
+  for (std::uint64_t left = count_size_ != 0 ? found : 0; left != 0; left &= left - 1) {
+    const Entry& entry = met[std::countr_zero(left)];
+    add_one(kept + entry.offset + entry.size);
+  }
+  for (std::uint64_t left =
+           ~found << (probes_at_once - records.count()) >> (probes_at_once - records.count());
+       left != 0; left &= left - 1) {
+    const std::size_t i = std::countr_zero(left);
     if (!count_or_keep(records, i, probes[i])) append_once(records, i, rest);
   }
 }
@@ -102,8 +126,7 @@ void RepeatTable::absorb_batch(const Records& given, RecordBuffer& rest) {
       const bool is_same =
           Head(found) == probe.head && (record.size() <= sizeof(Head) || text_of(found) == text_of(record));
       if (!is_same) continue;
-      std::byte* const count = found.data() + found.size();
-      if (count_size_ != 0) store_u64(count, load_u64(count) + 1);
+      if (count_size_ != 0) add_one(found.data() + found.size());
       return true;
     }
     if (entry.size != 0) continue;
