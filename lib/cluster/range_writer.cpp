@@ -73,8 +73,7 @@ class RangeWriter {
     const std::uint64_t memory = memory_for_merge(job_.budget());
     if (cluster_.ranks() > 1 && job_.budget().available() + tuning::allowed_overdraft < run_of_each) {
       fail("the buffer size (-S) is too small to exchange records among {} ranks; give at least {}",
-           cluster_.ranks(),
-           format_size(job_.budget().total() - job_.budget().available() + 2 * run_of_each));
+           cluster_.ranks(), format_size(job_.budget().reserved() + 2 * run_of_each));
     }
     std::uint64_t most = std::ranges::min(cluster_.all_gather(memory)) / run_of_each;
     if (const std::uint64_t cap = job_.options().batch_size; cap != 0)

@@ -13,7 +13,7 @@ Reservation reserve_for_compressors(Job& job, Compression compression) {
   const std::uint64_t each = CompressingSink::memory_per_compressor(compression);
   const std::uint64_t first = left_after(each, tuning::overdraft_for_a_compressor);
   if (first > budget.available() / 2) {
-    const std::uint64_t needed = round_up(budget.total() - budget.available() + 2 * first, mib);
+    const std::uint64_t needed = round_up(budget.reserved() + 2 * first, mib);
     fail("writing {} at level {} needs -S {}M at least; raise -S, or give --compress a lower level",
          codec_name(compression.codec), compression.level, needed / mib);
   }

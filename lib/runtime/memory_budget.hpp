@@ -42,7 +42,10 @@ class MemoryBudget {
 
   std::uint64_t total() const { return total_; }
   std::uint64_t reserved() const { return reserved_; }
-  std::uint64_t available() const { return left_after(total_, reserved_); }
+
+  /// What a further step may plan with. Earlier ones can have taken all of a small budget, and a plan for
+  /// next to nothing would move one record at a time, so this never falls below half a MiB.
+  std::uint64_t available() const { return std::max(left_after(total_, reserved_), 512 * kib); }
 
   /// For memory that a job cannot do without. It may overdraw the budget, by as much as the plan allows.
   Reservation reserve(std::uint64_t bytes) {

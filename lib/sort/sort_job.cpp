@@ -113,6 +113,7 @@ std::uint64_t run_sort(Job& job, const SortRequest& request, const WriteSorted& 
     return collapse_and_sort(job, request, write);
   Workload load = workload_for(job, request.forms, request.input_size, request.line_size, request.output);
   load.peers = request.peers;
+  load.budget = std::min(load.budget, request.most_memory);
   if (const std::uint64_t pool = pool_weight_for(request.forms, load)) load.most_chunk_bytes = pool;
 
   if (job.device().is_named()) return sort_on(Processor::device, job, request, load, write);

@@ -23,6 +23,8 @@ struct SortRequest {
   // For a sort that takes one share of a larger input.
   std::uint64_t first_position = 0;
   std::size_t peers = 0;
+
+  std::uint64_t most_memory = UINT64_MAX;  // To plan with less than the budget has left.
 };
 
 /// For all records of the inputs, with no output.

@@ -265,9 +265,11 @@ class Round {
       MemorySink sink(std::as_writable_bytes(std::span(output)));
       output.resize(sort.write({sink, raw}) * forms.output_size());
     };
-    const auto run = [&] {
-      job.run([&] { return run_sort(job, {forms, MemorySource(records).size(), open}, write); });
-    };
+    const SortRequest request{.forms = forms,
+                              .input_size = MemorySource(records).size(),
+                              .open_input = open,
+                              .most_memory = job.budget().total() - taken.bytes()};
+    const auto run = [&] { job.run([&] { return run_sort(job, request, write); }); };
     if (result.overflows) return check_error("--sum overflows", run);
     run();
     stats_ = job.finish();
