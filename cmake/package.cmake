@@ -17,7 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME vastsort)
 set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS opencl-icd)
 set(CPACK_DEBIAN_MAIN_DESCRIPTION
-  "A stable external sort for fixed-size records and NumPy arrays: the program and its C++ library.")
+  "An external sort for binary records, NumPy arrays, lines, CSV and JSON Lines: the program and its C++ library.")
 set(CPACK_DEBIAN_MPI_PACKAGE_DEPENDS "vastsort (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_MPI_DESCRIPTION "The program that shares one sort among several machines, through MPI.")
 include(CPack)

@@ -1,4 +1,4 @@
-// Stable sorting of fixed-size binary records, in files of any size or in memory.
+// Sorting of binary records and rows of text in files of any size, and of binary records in memory.
 // Options mean what the command-line options of the same name mean: see vastsort(1).
 #pragma once
 
@@ -121,7 +121,7 @@ struct Timing {
 struct Stats {
   std::uint64_t records = 0;  // Read.
   std::uint64_t output_records = 0;
-  std::uint64_t runs = 0;  // Spilled.
+  std::uint64_t runs = 0;  // In memory or on the disk; none if the input was one chunk.
   std::uint64_t merge_passes = 0;
   std::uint64_t temp_bytes = 0;      // Written, over all passes.
   std::uint64_t device_records = 0;  // Handled by OpenCL kernels.
