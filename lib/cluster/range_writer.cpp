@@ -21,8 +21,8 @@ constexpr std::uint64_t pieces_per_segment = 8;
 constexpr std::uint64_t transit_bytes_per_thread = 8 * mib;
 
 /// Returns the number of records written.
-std::uint64_t merge_to(Destination destination, SortContext& context, std::span<SortedSequence* const> inputs,
-                       RecordTally& tally, Reading reading) {
+std::uint64_t merge_to(const Destination& destination, SortContext& context,
+                       std::span<SortedSequence* const> inputs, RecordTally& tally, Reading reading) {
   StageList stages(context, *context.forms.group_order, tally, destination, progress_scale(context.forms));
   merge(context, inputs, reading, stages);
   return stages.close();
@@ -173,7 +173,7 @@ class RangeWriter {
   }
 
   /// The sort's own plan is for its share, which may be far smaller than its range.
-  SortContext context_for(const SourceSize& size, Destination destination) {
+  SortContext context_for(const SourceSize& size, const Destination& destination) {
     const RecordForms forms = own_forms();
     Workload load = workload_of(job_, forms, size, destination.output ? format_.longest_line : 0);
     // Records that are all in memory are sorted with what scratch they leave. A merge holds only a few.
@@ -182,7 +182,7 @@ class RangeWriter {
     return {job_, forms, load};
   }
 
-  std::uint64_t merge_range(Destination destination) {
+  std::uint64_t merge_range(const Destination& destination) {
     SortContext context = context_for(range_.size(), destination);
     begin_sorted_phase(context, "exchange", range_.size());
     const std::uint64_t wanted = std::max(segment_buffers() / 2, job_.threads() * transit_bytes_per_thread);
@@ -204,7 +204,8 @@ class RangeWriter {
     return written;
   }
 
-  std::uint64_t replay(std::string_view phase, Destination destination, RecordTally& tally, Reading reading) {
+  std::uint64_t replay(std::string_view phase, const Destination& destination, RecordTally& tally,
+                       Reading reading) {
     SortedSequence* const groups = &groups_aside_.value();
     SortContext context = context_for(groups->size(), destination);
     begin_sorted_phase(context, phase, groups->size());

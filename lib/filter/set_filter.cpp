@@ -1,7 +1,6 @@
 #include "filter/set_filter.hpp"
 
 #include <numeric>
-#include <ranges>
 
 #include "filter/kept_records.hpp"
 #include "plan/tuning.hpp"
@@ -39,9 +38,8 @@ template <bool keeps_members, class Compare>
 std::uint32_t* list_by_membership(std::size_t first, std::size_t end, std::size_t members,
                                   std::uint32_t* kept, const Compare compare) {
   const auto walk_from = [&](std::size_t group) {
-    const auto numbers = std::views::iota(std::size_t{0}, members);
     const auto is_passed = [&](std::size_t member) { return compare(group, member).is_higher; };
-    return Walk{group, *std::ranges::partition_point(numbers, is_passed), kept + (group - first)};
+    return Walk{group, first_number_that_fails(0, members, is_passed), kept + (group - first)};
   };
   const auto step = [&](Walk& walk) { walk.step<keeps_members>(compare(walk.group, walk.member)); };
   const std::size_t second = first + (end - first) / 3;

@@ -36,12 +36,7 @@ std::size_t rows_that_fit(const TextBlock& block, std::size_t start, std::span<c
   };
   const std::size_t most = std::min(ends.size(), block.most_rows());
   if (most == 0 || fits(most - 1)) return most;
-  std::size_t fitting = 1;
-  for (std::size_t too_many = most; fitting + 1 < too_many;) {
-    const std::size_t middle = (fitting + too_many) / 2;
-    (fits(middle - 1) ? fitting : too_many) = middle;
-  }
-  return fitting;
+  return first_number_that_fails(1, most - 1, fits);
 }
 
 /// There must be a place before `ends`.

@@ -8,19 +8,10 @@ namespace {
 /// How many records of the piece are below `key`, or with `ties`, not above it.
 std::size_t count_before(const RecordOrder& order, const Records& piece, ConstBytes key, bool ties) {
   const auto is_before = [&](std::size_t i) { return order.compare(piece[i], key) < (ties ? 1 : 0); };
-  std::size_t high = piece.count();
+  const std::size_t high = piece.count();
   if (high == 0 || !is_before(0)) return 0;
   if (is_before(high - 1)) return high;
-  std::size_t low = 1;
-  while (low < high) {
-    const std::size_t middle = std::midpoint(low, high - 1);
-    if (is_before(middle)) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  return first_number_that_fails(1, high - 1, is_before);
 }
 
 /// The pieces' numbers, ordered by one record of each.

@@ -42,9 +42,9 @@ void prefetch_after(const std::byte* batch, std::size_t bytes) {
   constexpr std::size_t page_bytes = 4096;
   const std::uintptr_t end = reinterpret_cast<std::uintptr_t>(batch) + bytes;
   for (std::size_t line = 0; line < lines_that_start_a_stream; ++line) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the address may lie past the buffer, where no pointer may.
-    __builtin_prefetch(
-        reinterpret_cast<const void*>(round_up(end, page_bytes) + page_bytes + line * cache_line), 0, 2);
+    // The address may lie past the buffer, where no pointer may be moved.
+    const std::uintptr_t address = round_up(end, page_bytes) + page_bytes + line * cache_line;
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
   }
 }
 

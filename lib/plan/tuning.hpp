@@ -114,6 +114,9 @@ inline constexpr std::uint64_t copies_of_a_heavy_frame = 3;
 /// A round needs enough slices to keep all slots busy. Beyond that, larger buffers only miss the cache.
 inline constexpr std::uint64_t slices_per_slot_and_round = 8;
 
+/// The narrowest merge holds those of two runs, and its stages as many again.
+inline constexpr std::uint64_t heavy_records_in_a_merge = 4 * copies_of_a_heavy_frame;
+
 /// Runs in memory take it, and give it back, in slabs of this part of the budget, within these bounds.
 inline constexpr std::uint64_t slabs_per_budget = 128;
 inline constexpr std::uint64_t least_slab_bytes = 128 * kib;

@@ -10,12 +10,8 @@ namespace vastsort {
 Records Records::first_by_weight(std::size_t most) const {
   if (weight() <= most) return *this;
   if (stride_ != 0) return first(std::max<std::size_t>(most / stride_, 1));
-  std::size_t fitting = 1;
-  for (std::size_t too_many = count_; fitting + 1 < too_many;) {
-    const std::size_t middle = (fitting + too_many) / 2;
-    (first(middle).weight() <= most ? fitting : too_many) = middle;
-  }
-  return first(fitting);
+  return first(
+      first_number_that_fails(1, count_, [&](std::size_t last) { return first(last + 1).weight() <= most; }));
 }
 
 std::size_t count_of(std::span<const Records> pieces) {

@@ -44,6 +44,20 @@ constexpr std::uint64_t round_up(std::uint64_t amount, std::uint64_t unit) {
   return divide_up(amount, unit) * unit;
 }
 
+/// A binary search among the numbers from `first` up to `end`, of which those that pass come first.
+template <class Passes>
+std::size_t first_number_that_fails(std::size_t first, std::size_t end, const Passes& passes) {
+  while (first < end) {
+    const std::size_t middle = first + (end - first) / 2;
+    if (passes(middle)) {
+      first = middle + 1;
+    } else {
+      end = middle;
+    }
+  }
+  return first;
+}
+
 /// Work left for later. It may be empty.
 class Deferred {
  public:

@@ -12,8 +12,14 @@ ExternalSort::ExternalSort(SortContext& context)
 }
 
 std::unique_ptr<Source> ExternalSort::tracked(std::unique_ptr<Source> records) {
-  return watched(entered_in(tally_, std::move(records), context_.forms),
-                 [this](const Records& passing) { weight_read_ += passing.weight(); });
+  return watched(entered_in(tally_, std::move(records), context_.forms), [this](const Records& passing) {
+    weight_read_ += passing.weight();
+    if (passing.weight() > context_.slice_weight(*context_.forms.record_order) && passing.stride() == 0) {
+      for (std::uint64_t known = heaviest_batch_;
+           known < passing.weight() && !heaviest_batch_.compare_exchange_weak(known, passing.weight());) {
+      }
+    }
+  });
 }
 
 void ExternalSort::read(std::unique_ptr<Source> records, std::unique_ptr<ChunkSorter> sorter,
@@ -87,8 +93,7 @@ std::size_t ExternalSort::spill_chunk(ChunkSorter& sorter) {
   if (context_.bypasses_cache(weight_read_)) job_.temp().bypass_cache(plan.io_bytes);
   // The merge will have the chunk's memory.
   const std::uint64_t chunk_bytes = std::min(sorter.reserved_bytes(), plan.chunk_bytes);
-  sequences_.store().memory().keep_free(
-      left_after(plan.merge_bytes, tuning::least_merge_bytes + chunk_bytes));
+  sequences_.store().memory().keep_free(left_after(memory_to_merge(), chunk_bytes));
   const std::size_t before = sequences_.count();
   if (chunk_size_.records != 0U) {
     sorter.spill([&](const SliceStream& slices) { sequences_.add_run(slices, sorter.most_slots()); });
@@ -96,12 +101,19 @@ std::size_t ExternalSort::spill_chunk(ChunkSorter& sorter) {
   return sequences_.count() - before;
 }
 
+/// Beyond the allowed overdraft.
+std::uint64_t ExternalSort::memory_to_merge() const {
+  const std::uint64_t for_heavy_records = tuning::heavy_records_in_a_merge * heaviest_batch_;
+  return left_after(std::max(context_.plan.merge_bytes, for_heavy_records), tuning::least_merge_bytes);
+}
+
 bool ExternalSort::can_keep_last_chunk() const {
   const bool leaves_room =
       memory_for_merge(job_.budget()) >=
       context_.plan.merge_bytes / 2 + 2 * context_.slice_weight(*context_.forms.record_order);
-  return leaves_room && sequences_.count() < sequences_.fan_in() && !sorter_->is_device() &&
-         !context_.forms.accumulates() && context_.workload.peers == 0;
+  return leaves_room && job_.budget().available() >= tuning::heavy_records_in_a_merge * heaviest_batch_ &&
+         sequences_.count() < sequences_.fan_in() && !sorter_->is_device() && !context_.forms.accumulates() &&
+         context_.workload.peers == 0;
 }
 
 /// Finds a disk that is too small early. `packed_share` is what is stored for each byte of the records.
@@ -119,12 +131,12 @@ void ExternalSort::require_room_for_runs(double packed_share) {
 
 std::unique_ptr<ChunkSorter> ExternalSort::release_sorter() {
   sorter_->report(job_.stats());
-  sequences_.store().memory().keep_free(left_after(context_.plan.merge_bytes, tuning::least_merge_bytes));
+  sequences_.store().memory().keep_free(memory_to_merge());
   return std::move(sorter_);
 }
 
 void ExternalSort::read_sorted(InputSet& inputs) {
-  merged_inputs_.emplace(inputs, context_, tally_);
+  merged_inputs_.emplace(MergedInputs{inputs, context_, tally_});
   sequences_.cap_fan_in(inputs.most_side_by_side());
   sequences_.store().memory().keep_free(job_.budget().total());  // A wide merge has better use for it.
   bool sizes_are_known = true;
@@ -146,7 +158,7 @@ bool ExternalSort::cannot_fail() const {
          !context_.forms.filters();
 }
 
-std::uint64_t ExternalSort::write_chunk(Destination destination, ProgressScale progress) {
+std::uint64_t ExternalSort::write_chunk(const Destination& destination, ProgressScale progress) {
   StageList stages(context_, *context_.forms.record_order, tally_, destination, std::move(progress));
   stages.push(sorter_->slices(), sorter_->most_slots());
   return stages.close();

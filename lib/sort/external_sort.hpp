@@ -58,9 +58,10 @@ class ExternalSort {
   bool take_chunk(Source& source);
   void load_chunk(Source& source, ChunkSorter& sorter);
   std::size_t spill_chunk(ChunkSorter& sorter);
+  std::uint64_t memory_to_merge() const;
   bool can_keep_last_chunk() const;
   void require_room_for_runs(double packed_share);
-  std::uint64_t write_chunk(Destination destination, ProgressScale progress);
+  std::uint64_t write_chunk(const Destination& destination, ProgressScale progress);
   std::unique_ptr<ChunkSorter> release_sorter();
 
   SortContext& context_;
@@ -72,6 +73,7 @@ class ExternalSort {
   std::unique_ptr<ChunkSorter> sorter_;
   SourceSize chunk_size_;
   std::atomic<std::uint64_t> weight_read_ = 0;
+  std::atomic<std::uint64_t> heaviest_batch_ = 0;  // Of those that a long row has made outweigh a slice.
   std::uint64_t records_read_ = 0;
 };
 

@@ -90,7 +90,7 @@ void SequenceList::merge_pass(const std::vector<std::size_t>& widths) {
   ++context_.job.stats().merge_passes;
 }
 
-std::uint64_t SequenceList::merge_into(Destination destination, Sequences sequences, Reading reading) {
+std::uint64_t SequenceList::merge_into(const Destination& destination, Sequences sequences, Reading reading) {
   std::vector<SortedSequence*> inputs;
   for (const auto& sequence : sequences) inputs.push_back(sequence.get());
   StageList stages(context_, *context_.forms.group_order, tally_, destination,
@@ -99,7 +99,7 @@ std::uint64_t SequenceList::merge_into(Destination destination, Sequences sequen
   return stages.close();
 }
 
-std::uint64_t SequenceList::write(Destination destination, Reading reading, std::string_view phase) {
+std::uint64_t SequenceList::write(const Destination& destination, Reading reading, std::string_view phase) {
   Stats& stats = context_.job.stats();
   stats.fan_in = fan_in();
   ++stats.merge_passes;

@@ -38,13 +38,13 @@ class SequenceList {
   void merge_pass(const std::vector<std::size_t>& widths);
 
   /// Merges all, which must take one pass. Returns the number of records written.
-  std::uint64_t write(Destination destination, Reading reading, std::string_view phase);
+  std::uint64_t write(const Destination& destination, Reading reading, std::string_view phase);
 
  private:
   using Sequences = std::span<const std::unique_ptr<SortedSequence>>;
 
   static SourceSize size_of(Sequences sequences);
-  std::uint64_t merge_into(Destination destination, Sequences sequences, Reading reading);
+  std::uint64_t merge_into(const Destination& destination, Sequences sequences, Reading reading);
 
   SortContext& context_;
   RecordTally& tally_;
