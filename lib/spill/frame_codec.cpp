@@ -123,6 +123,11 @@ Records FrameCodec::unpack_words(const StoredFrame& stored, std::size_t count, R
 StoredFrame FrameCodec::pack_rows(const Records& groups) {
   if (groups_are_rows(forms_)) return {{Packing::rows}, groups.bytes()};
   const StringLayout layout = static_cast<const StringOrder&>(*forms_.group_order).layout();
+  // Making a long row's key again takes further copies of the row, and a short key costs next to no space.
+  constexpr std::size_t bytes_per_negligible_byte = 32;
+  const std::size_t overhead = groups[0].size() - layout.payload(groups[0]).size();
+  if (groups.count() == 1 && overhead < groups[0].size() / bytes_per_negligible_byte)
+    return pack_sized(groups);
   packed_.clear();
   if (forms_.counted) {
     for (std::size_t i = 0; i < groups.count(); ++i) append_count(count_in(forms_, groups[i]), packed_);
