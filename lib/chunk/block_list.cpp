@@ -62,7 +62,7 @@ bool BlockList::read(Source& source, std::uint64_t most_claims, const Partitione
     return bytes;
   };
   const auto place = [&](const Batch& batch) {
-    for (Records left = batch.records; !left.empty();) {
+    for (Records left = is_scrap(batch.records) ? Records() : batch.records; !left.empty();) {
       const Records part = left.first_by_weight(slice_weight_);
       placed[batch.slot].push_back(order_.stride() != 0 ? place_with_stride(batch, partitioner)
                                                         : place_with_offsets(part, batch.slot, partitioner));
@@ -72,6 +72,9 @@ bool BlockList::read(Source& source, std::uint64_t most_claims, const Partitione
     --claims_in_flight_;
   };
   const auto keep_all = [&](const Batch& batch) {
+    if (is_scrap(batch.records)) scraps_.append(batch.records);
+    if (!is_scrap(batch.records) || scraps_.records().weight() > slice_weight_ / 2)
+      keep_scraps(batch.slot, partitioner);
     for (ChunkBlock& block : std::exchange(placed[batch.slot], {})) keep(std::move(block));
     context_.job.advance(batch.input_bytes);
   };
@@ -82,6 +85,7 @@ bool BlockList::read(Source& source, std::uint64_t most_claims, const Partitione
     claims_in_flight_ = 0;
     scan(source, slots, {room, place, keep_all});
   } while (must_discard);
+  keep_scraps(0, partitioner);
   if (order_.stride() != 0) memory_.take(weight_ - weight_before);
   return !is_full;
 }
@@ -117,9 +121,24 @@ ChunkBlock BlockList::place_with_offsets(const Records& records, std::size_t slo
     to.append(records);
     block.is_sorted = order_.first_disorder(records) == records.count();
   }
-  memory_.charge(table_bytes_per_block(block.starts.size(), records.weight(), slice_weight_));
+  // A block that has no table yet will get one.
+  const std::uint64_t chunk_weight =
+      std::min(memory_.capacity(), context_.workload.weight.value_or(UINT64_MAX));
+  const std::size_t entries =
+      partitioner != nullptr ? block.starts.size() : buckets_for(chunk_weight, slice_weight_);
+  memory_.charge(entries * sizeof(std::uint32_t) + tuning::bookkeeping_per_block);
   block.records = to.records();
   return block;
+}
+
+/// Many tiny inputs give as many tiny batches, whose tables would outweigh them.
+bool BlockList::is_scrap(const Records& records) const {
+  return order_.stride() == 0 && records.weight() < slice_weight_ / tuning::scraps_per_slice;
+}
+
+void BlockList::keep_scraps(std::size_t slot, const Partitioner* partitioner) {
+  if (!scraps_.records().empty()) keep(place_with_offsets(scraps_.records(), slot, partitioner));
+  scraps_.clear();
 }
 
 /// Each block costs a table and a piece in every slice, so short ones are joined where that takes no copy.

@@ -43,6 +43,8 @@ class BlockList {
   ChunkBlock place_with_stride(const Batch& batch, const Partitioner* partitioner) const;
   ChunkBlock place_with_offsets(const Records& records, std::size_t slot, const Partitioner* partitioner);
   void keep(ChunkBlock block);
+  bool is_scrap(const Records& records) const;
+  void keep_scraps(std::size_t slot, const Partitioner* partitioner);
   bool can_join(const ChunkBlock& first, const ChunkBlock& second) const;
 
   SortContext& context_;
@@ -51,6 +53,7 @@ class BlockList {
   const ChunkLimits limits_;
   ChunkMemory memory_;
   std::vector<ChunkBlock> blocks_;
+  RecordBuffer scraps_;  // Short batches since the last block, which will make one together.
   std::uint64_t records_ = 0;
   std::uint64_t weight_ = 0;
   bool has_stale_pages_ = false;

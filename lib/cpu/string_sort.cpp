@@ -78,8 +78,13 @@ class StringSort {
     }
     depth += shared;
     if (longest <= depth) {
-      if (shortest < longest) sort_by_size(items);
+      if (shortest < longest) sort_by_size(items, depth);
       return;
+    }
+    // Keys that have ended would stay tied with a run of zeros, and be sorted again all along it.
+    if (shortest < depth) {
+      sort_by_size(items, depth);
+      return pending_.push_back({first, end, depth});
     }
     const std::uint64_t number_mask = number_mask_;
     const std::uint64_t flip = flip_;
@@ -91,9 +96,10 @@ class StringSort {
     pending_.push_back({first, end, depth + bytes_per_round_});
   }
 
-  /// For keys that differ only in how many zeros they end in.
-  void sort_by_size(std::span<std::uint64_t> items) {
-    for (std::uint64_t& item : items) item = (key_size(item) << 32 ^ flip_) | (item & number_mask_);
+  /// For keys whose first `depth` bytes differ only in how many zeros they end in.
+  void sort_by_size(std::span<std::uint64_t> items, std::size_t depth) {
+    for (std::uint64_t& item : items)
+      item = (std::min(key_size(item), depth) << 32 ^ flip_) | (item & number_mask_);
     sort_words_(items);
   }
 

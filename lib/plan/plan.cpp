@@ -44,7 +44,8 @@ void plan_slices(const Workload& load, std::uint64_t chunk_weight, std::uint64_t
   // One slice is sorted sooner than a thread starts. An estimated weight is no bound, so it shrinks no slice.
   if (load.weight && *load.weight <= plan.slice_records * load.record_weight) {
     plan.slots = 1;
-    if (!load.has_offsets) plan.slice_records = std::max(least_records, *load.weight / load.record_weight);
+    if (!load.size_is_estimate)
+      plan.slice_records = std::max(least_records, *load.weight / load.record_weight);
   }
   plan.scratch_bytes = plan.slots * (plan.slice_records * per_record + per_slot);
 }
@@ -113,8 +114,10 @@ void plan_merge(const Workload& load, std::uint64_t room, std::uint64_t chunk_by
 }
 
 /// Records that need no work in a slot's scratch use that memory for larger transfers.
-void plan_transfers(const Workload& load, std::uint64_t scratch_room, Plan& plan) {
-  plan.transfer_slots = std::min(plan.slots, most_transfer_slots);
+void plan_transfers(const Workload& load, bool fits, std::uint64_t scratch_room, Plan& plan) {
+  // A slice that becomes part of a run is packed in its slot, which is work for every thread.
+  plan.transfer_slots =
+      std::min(plan.slots, std::max<std::uint64_t>(most_transfer_slots, fits ? 0 : load.threads));
   const bool pass_through = !load.rewrites && load.line_size == 0 && load.input_size == load.record_weight;
   std::uint64_t records = std::min<std::uint64_t>(
       transfer_bytes / load.record_weight,
@@ -172,10 +175,11 @@ Plan make_plan(const Workload& load) {
   plan.chunk_bytes = less_tables(load, spilled_chunk_bytes(load, room), plan);
   plan.first_chunk_bytes = may_fit ? less_tables(load, room, plan) : plan.chunk_bytes;
   if (fits) {
-    const std::uint64_t needed = std::max<std::uint64_t>(load.memory_needed.value_or(0), load.record_weight);
-    plan.first_chunk_bytes = load.has_offsets ? std::max(plan.first_chunk_bytes, needed) : needed;
+    const std::uint64_t needed =
+        round_up(std::max<std::uint64_t>(load.memory_needed.value_or(0), 1), load.record_weight);
+    plan.first_chunk_bytes = load.size_is_estimate ? std::max(plan.first_chunk_bytes, needed) : needed;
   }
-  plan_transfers(load, scratch_room, plan);
+  plan_transfers(load, fits, scratch_room, plan);
   plan.device_host_bytes = std::max(room, least_merge_bytes);
   return plan;
 }
@@ -189,12 +193,6 @@ std::size_t buckets_for(std::uint64_t chunk_weight, std::size_t slice_weight) {
 std::uint64_t table_bytes_for(std::uint64_t chunk_weight, std::size_t slice_weight) {
   const std::uint64_t blocks = chunk_weight / slice_weight + 1;
   return blocks * (buckets_for(chunk_weight, slice_weight) * table_bytes_per_bucket + bookkeeping_per_block);
-}
-
-std::uint64_t table_bytes_per_block(std::size_t entries, std::size_t block_weight, std::size_t slice_weight) {
-  // Short blocks come from many small inputs, or before a heavy record, and seldom get their full share.
-  const std::size_t expected = std::min(slice_weight, 4 * block_weight) / least_block_bytes_per_bucket;
-  return (entries != 0 ? entries : expected) * sizeof(std::uint32_t) + bookkeeping_per_block;
 }
 
 std::uint64_t fan_in_for(const Plan& plan, std::uint64_t memory, std::size_t heaviest_claim) {

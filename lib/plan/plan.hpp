@@ -14,6 +14,7 @@ struct Workload {
   // Of all records together: exact for binary files, estimated for text, and unknown for a pipe.
   std::optional<std::uint64_t> weight{};
   std::optional<std::uint64_t> memory_needed{};
+  bool size_is_estimate = false;
 
   // Of one record in each of its forms. For records with offsets these are the least.
   std::size_t record_weight = 0;
@@ -67,9 +68,6 @@ std::size_t buckets_for(std::uint64_t chunk_weight, std::size_t slice_weight);
 
 /// The memory of the tables that tell where those buckets start in each block.
 std::uint64_t table_bytes_for(std::uint64_t chunk_weight, std::size_t slice_weight);
-
-/// The memory of one block's table, which has this many entries or, if none yet, will get them.
-std::uint64_t table_bytes_per_block(std::size_t entries, std::size_t block_weight, std::size_t slice_weight);
 
 /// How many sequences a merge with this much memory can take.
 std::uint64_t fan_in_for(const Plan& plan, std::uint64_t memory, std::size_t heaviest_claim);

@@ -33,6 +33,7 @@ Workload workload_of(Job& job, const RecordForms& forms, const SourceSize& size,
   const std::uint64_t available = job.budget().available();
   return {.weight = size.weight,
           .memory_needed = size.memory,
+          .size_is_estimate = !size.records || forms.record_order->stride() == 0,
           .record_weight = forms.record_order->least_weight(),
           .group_weight = forms.group_order->least_weight(),
           .input_size = forms.input_size,

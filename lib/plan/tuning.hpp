@@ -53,6 +53,9 @@ inline constexpr std::uint64_t bookkeeping_per_block = 192;
 /// With this much of a block for each bucket, the tables stay below 7% of the chunk, and near 2% as a rule.
 inline constexpr std::uint64_t least_block_bytes_per_bucket = 16 * table_bytes_per_bucket;
 
+/// Batches of text below this part of a slice are joined. That runs on one thread, so longer ones are not.
+inline constexpr std::uint64_t scraps_per_slice = 32;
+
 /// With fewer samples than the least, too many buckets would outgrow a slice.
 inline constexpr std::size_t samples_per_bucket = 16;
 inline constexpr std::size_t least_samples_per_bucket = 6;

@@ -77,7 +77,13 @@ void RecordBuffer::append_picked(const Records& from, std::span<const std::uint3
   std::uint32_t* ends = append_ends(numbers.size()).data();
   char* to = bytes_.data();
   std::size_t end = bytes_.size();
-  for (const std::uint32_t number : numbers) {
+  // A record's offset must have arrived before its bytes can be asked for.
+  constexpr std::size_t picks_ahead = 16;
+  const std::size_t last = numbers.size() - 1;
+  for (std::size_t i = 0; i <= last; ++i) {
+    __builtin_prefetch(offsets + numbers[std::min(i + 2 * picks_ahead, last)]);
+    __builtin_prefetch(base + offsets[numbers[std::min(i + picks_ahead, last)]]);
+    const std::uint32_t number = numbers[i];
     const std::size_t size = offsets[number + 1] - offsets[number];
     copy_with_slack(to + end, base + offsets[number], size);
     end += size + extra;

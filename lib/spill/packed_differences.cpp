@@ -148,6 +148,12 @@ HWY_INLINE void unpack(ConstBytes packed, std::span<T> keys) {
   std::array<T, packed_block_keys> padded;
   for (std::size_t start = 0; start < keys.size(); start += packed_block_keys) {
     const std::size_t count = std::min(packed_block_keys, keys.size() - start);
+    // The keys go to memory that no cache holds, and a store waits for its line.
+    constexpr std::size_t keys_ahead = 4 * packed_block_keys;
+    for (std::size_t i = 0; start + keys_ahead + packed_block_keys <= keys.size() && i < packed_block_keys;
+         i += 64 / sizeof(T)) {
+      __builtin_prefetch(&keys[start + keys_ahead + i], 1);
+    }
     T* const block = count == packed_block_keys ? keys.data() + start : padded.data();
     if (const auto width = static_cast<unsigned>(*widths++); width != 0) {
       position = unpack_block(rows, position, width, block, previous);

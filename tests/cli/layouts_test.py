@@ -15,6 +15,13 @@ def npy(array):
 
 
 class Layouts(Case):
+    def test_a_long_first_line_does_not_shrink_the_plan(self):
+        numbers = np.random.default_rng(3).integers(0, 10**6, 200_000).astype("<u4")
+        self.folder.write("in", b" " * 70_000 + b"".join(b"%d\n" % number for number in numbers))
+        outcome = self.folder.run("--from lines --fields a:u32 --to raw --stats=json in")
+        self.assert_same(outcome.output, np.sort(numbers).tobytes())
+        self.assertEqual(outcome.stats()["runs"], 0)
+
     def output_of(self, words, given=None):
         outcome = self.folder.run(words, given)
         self.assert_done(outcome, words)

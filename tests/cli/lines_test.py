@@ -173,6 +173,25 @@ class Lines(Case):
             self.assert_gives(first, *resources, "--count", "--limit=50", *options, given=text)
             self.assert_gives(gnu_sorted(["-u", *options], text), *resources, "-u", *options, given=text)
 
+    def test_runs_of_nuls_beside_blank_lines(self):
+        rng = random.Random(8)
+        lengths = [0] * 2000 + [rng.randrange(40) for _ in range(500)] + [50_000, 49_999]
+        lines = [b"\0" * length + rng.choice((b"", b"", b"x")) for length in lengths]
+        rng.shuffle(lines)
+        text = b"\n".join(lines)
+        for options in ([], ["-r"], ["-u"]):
+            self.assert_gives(gnu_sorted(options, text), "--from=lines", *options, given=text)
+
+    def test_many_tiny_files_keep_their_order(self):
+        rng = random.Random(9)
+        parts = [
+            b"".join(b"%d %d\n" % (rng.randrange(50), n) for _ in range(size))
+            for n, size in enumerate([*[3] * 300, 100_000] * 2)
+        ]
+        expected = gnu_sorted(["-sn"], b"".join(parts))
+        for budget in ("-S1M", "-S1G"):
+            self.assert_gives(expected, "-sn", budget, "-Ttemp", *self.write_parts("tiny", parts))
+
     def test_on_opencl(self):
         jobs = self.compare(range(2000, 2004), MIB // 4, "--device=opencl")
         jobs += self.compare(range(2004, 2006), 2 * MIB, "--device=opencl", "-S1M", "-Ttemp")

@@ -48,7 +48,7 @@ void for_each_workload(const std::function<void(Workload)>& use) {
         use_changed([](Workload& load) {
           load.record_weight = load.group_weight = weight_of_offset;
           load.input_size = 0;
-          load.has_offsets = true;
+          load.has_offsets = load.size_is_estimate = true;
         });
       }
     }
