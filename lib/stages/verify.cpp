@@ -35,17 +35,16 @@ class OrderCheck final : public Stage {
 
 class TallyStage final : public Stage {
  public:
-  using Count = void (RecordTally::*)(const Records&);
-  TallyStage(Flow& flow, RecordTally& tally, Count count) : flow_(flow), tally_(tally), count_(count) {}
+  using Count = std::function<void(const Records&)>;
+  TallyStage(Flow& flow, Count count) : flow_(flow), count_(std::move(count)) {}
 
   std::vector<Step> steps() override {
-    return {parallel_step([this](std::size_t slot) { (tally_.*count_)(flow_.slices[slot]); })};
+    return {parallel_step([this](std::size_t slot) { count_(flow_.slices[slot]); })};
   }
   bool needs_all() const override { return true; }
 
  private:
   Flow& flow_;
-  RecordTally& tally_;
   Count count_;
 };
 
@@ -77,11 +76,11 @@ std::unique_ptr<Stage> make_order_check(Flow& flow, const RecordOrder& order) {
 }
 
 std::unique_ptr<Stage> make_leaving_stage(Flow& flow, RecordTally& tally) {
-  return std::make_unique<TallyStage>(flow, tally, &RecordTally::leave);
+  return std::make_unique<TallyStage>(flow, [&tally](const Records& records) { tally.leave(records); });
 }
 
 std::unique_ptr<Stage> make_entering_stage(Flow& flow, RecordTally& tally) {
-  return std::make_unique<TallyStage>(flow, tally, &RecordTally::enter);
+  return std::make_unique<TallyStage>(flow, [&tally](const Records& records) { tally.enter(records); });
 }
 
 }  // namespace vastsort
