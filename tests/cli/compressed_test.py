@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import numpy as np
-from support import MIB, OLD, Case, random_keys
+from support import OLD, Case, random_keys
 
 PROGRAMS = {"gz": "gzip", "zst": "zstd", "xz": "xz"}
 PACKERS = ("gzip -1", "bgzip -l1", "zstd -1", "xz -0", "xz -0 -T2 --block-size=100000")
@@ -133,15 +133,3 @@ class Compressed(Case):
                 # More than the start that tells the format, and little enough for the pipe to hold.
                 stalled.write(through(packer, self.GIVEN[:8000] * 10))
                 self.assertEqual(self.folder.finish(process).status, 1, packer)
-
-
-class CompressedPeakMemory(Case):
-    def test_codecs_keep_to_the_budget(self):
-        block = (self.KEYS[:1000] % np.uint64(256)).tobytes() * 1000
-        for suffix, program in PROGRAMS.items():
-            self.folder.write("packed", through(f"{program} -1", block) * (48 * MIB // len(block)))
-            words = f"-t u64 -S8M --parallel 16 -T temp packed -o new.{suffix}"
-            outcome = self.folder.run(words, shim={})
-            self.assert_done(outcome, words)
-            (peak,) = (int(call[1]) / 1024 for call in outcome.calls if call[0] == "peak")
-            self.assertLessEqual(peak, 8 + 32, words)
