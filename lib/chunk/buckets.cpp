@@ -2,6 +2,7 @@
 
 #include "cpu/slice_sorter.hpp"
 #include "merge/merged_slices.hpp"
+#include "plan/tuning.hpp"
 #include "runtime/pipeline.hpp"
 
 namespace vastsort {
@@ -85,7 +86,11 @@ Pieces Buckets::pieces(std::size_t first, std::size_t end) const {
 }
 
 SliceStream Buckets::slices() const {
-  return [this, next = std::size_t{0}, large_bucket = SliceStream()]() mutable -> Slice {
+  // A pipe's slices are planned for a chunk that fills the budget. In a smaller one, lighter slices have long
+  // enough pieces, and fit the cache better.
+  const std::uint64_t joined_weight = std::min<std::uint64_t>(
+      slice_weight_ / 2, std::max(tuning::least_slice_bytes, blocks_.size() * tuning::piece_bytes));
+  return [this, joined_weight, next = std::size_t{0}, large_bucket = SliceStream()]() mutable -> Slice {
     const std::size_t buckets = partitioner_.buckets();
     while (true) {
       if (Slice slice = large_bucket ? large_bucket() : Slice()) return slice;
@@ -95,7 +100,7 @@ SliceStream Buckets::slices() const {
         large_bucket = merged_slices(context_, order_, pieces(first, next));
         continue;
       }
-      while (next < buckets && weight_between(first, next + 1) <= slice_weight_ / 2) ++next;
+      while (next < buckets && weight_between(first, next + 1) <= joined_weight) ++next;
       if (weight_between(first, next) == 0) continue;
       const bool is_one_key = next == first + 1 && partitioner_.holds_one_key(first);
       return {[this, first, end = next, is_one_key](std::size_t slot) {
