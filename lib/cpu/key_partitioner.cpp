@@ -8,7 +8,7 @@ namespace vastsort {
 
 KeyPartitioner::KeyPartitioner(const KeyOrder& order, std::span<const ConstBytes> sample,
                                std::size_t per_bucket)
-    : order_(order) {
+    : order_(order), model_(sample[0].begin(), sample[0].end()) {
   add_node(sample, 0, per_bucket, 0);
 }
 
@@ -69,7 +69,11 @@ void KeyPartitioner::classify(const Records& batch, std::uint32_t* buckets) cons
   std::array<Word, word_batch> words;
   const Node& root = nodes_[0];
   bool all_share = true;
-  for (std::size_t word = 0; word < root.word && all_share; ++word) {
+  std::size_t same_until = root.word;
+  for (std::size_t i = 0; i < count && same_until > 0; ++i) {
+    same_until = order_.end_of_same_words(batch[i].data(), model_.data(), 0, same_until);
+  }
+  for (std::size_t word = same_until; word < root.word && all_share; ++word) {
     order_.extract(word, records, count, words.data());
     all_share = std::count(words.data(), words.data() + count, root.shared[word]) == std::ptrdiff_t(count);
   }

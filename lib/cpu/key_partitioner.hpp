@@ -30,6 +30,7 @@ class KeyPartitioner final : public Partitioner {
   int compare_shared(const Node& node, const std::byte* record) const;
 
   const KeyOrder& order_;
+  std::vector<std::byte> model_;  // A record that has the first node's shared words.
   std::vector<Node> nodes_;
 };
 

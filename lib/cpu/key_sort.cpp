@@ -82,7 +82,12 @@ class KeySort {
     pending_.push_back({0, count, 0});
     refine_ties(pending_, items_, number_mask, [&](std::size_t first, std::size_t end, std::size_t word) {
       // A long shared prefix is passed over here, before anything is packed or scanned for ties.
-      for (;; ++word) {
+      const std::byte* model = record_at(items_[first] & number_mask);
+      std::size_t same_until = order_.words() - 1;
+      for (std::size_t i = first + 1; i < end && same_until > word; ++i) {
+        same_until = order_.end_of_same_words(record_at(items_[i] & number_mask), model, word, same_until);
+      }
+      for (word = same_until;; ++word) {
         if (end - first == count) {
           load_all_words(pieces, word);
         } else {

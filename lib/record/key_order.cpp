@@ -96,6 +96,15 @@ bool tile_the_record(std::span<const KeyAtom> atoms, std::size_t record_size) {
   return covered == (1U << record_size) - 1;
 }
 
+/// The first that is no integer, or does not start where the one before it ends.
+std::size_t first_atom_apart(std::span<const KeyAtom> atoms) {
+  for (std::size_t i = 0; i < atoms.size(); ++i) {
+    const bool is_integer = atoms[i].kind == ATOM_UNSIGNED || atoms[i].kind == ATOM_SIGNED;
+    if (!is_integer || (i > 0 && atoms[i].offset != atoms[i - 1].offset + atoms[i - 1].size)) return i;
+  }
+  return atoms.size();
+}
+
 }  // namespace
 
 struct KeyOrder::Tables {
@@ -123,6 +132,10 @@ KeyOrder::KeyOrder(std::size_t record_size, std::span<const Key> keys) : record_
   tables->word_starts.push_back(static_cast<std::uint32_t>(atoms_.size()));
   word_starts_ = tables->word_starts;
   bare_ = tile_the_record(atoms_, record_size);
+
+  const std::size_t adjacent_atoms = first_atom_apart(atoms_);
+  while (adjacent_words_ < words() && word_starts_[adjacent_words_ + 1] <= adjacent_atoms && !atoms_.empty())
+    ++adjacent_words_;
 }
 
 KeyOrder KeyOrder::widened(std::size_t record_size) const {
@@ -165,6 +178,22 @@ int KeyOrder::compare(const std::byte* left, const std::byte* right, std::size_t
 
 void KeyOrder::extract(std::size_t word, const std::byte* records, std::size_t count, Word* words) const {
   encode_words(atoms_of(word), records, record_size_, count, words);
+}
+
+std::size_t KeyOrder::end_of_same_words(const std::byte* record, const std::byte* model,
+                                        std::size_t first_word, std::size_t end_word) const {
+  end_word = std::min(end_word, adjacent_words_);
+  if (end_word <= first_word) return first_word;
+  const auto end_of = [&](std::size_t word) {
+    const KeyAtom last = atoms_of(word).back();
+    return std::size_t{last.offset} + last.size;
+  };
+  const std::size_t start = atoms_of(first_word).front().offset;
+  const std::size_t end = end_of(end_word - 1);
+  if (std::memcmp(record + start, model + start, end - start) == 0) return end_word;
+  const std::size_t differing = std::mismatch(record + start, record + end, model + start).first - record;
+  return first_number_that_fails(first_word, end_word,
+                                 [&](std::size_t word) { return end_of(word) <= differing; });
 }
 
 std::size_t KeyOrder::first_disorder(const std::byte* records, std::size_t count, bool strict) const {

@@ -46,6 +46,12 @@ class KeyOrder final : public RecordOrder {
   /// Negative, zero or positive, as memcmp. Words before `first_word` are taken to be equal.
   int compare(const std::byte* left, const std::byte* right, std::size_t first_word = 0) const;
 
+  /// For a record that is known to agree with `model` before `first_word`: the word, at most `end_word`,
+  /// before which it surely agrees. It compares a long string's bytes, which is far quicker than making its
+  /// words.
+  std::size_t end_of_same_words(const std::byte* record, const std::byte* model, std::size_t first_word,
+                                std::size_t end_word) const;
+
   /// One word of each of `count` consecutive records. Vectorised.
   void extract(std::size_t word, const std::byte* records, std::size_t count, Word* words) const;
 
@@ -70,6 +76,7 @@ class KeyOrder final : public RecordOrder {
   std::span<const KeyAtom> atoms_;
   std::span<const std::uint32_t> word_starts_;
   bool bare_ = false;
+  std::size_t adjacent_words_ = 0;  // So many first words are of integers that lie one after another.
 };
 
 }  // namespace vastsort
