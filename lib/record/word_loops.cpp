@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 
@@ -67,15 +68,47 @@ void FindCells(Grid grid, const Word* words, std::size_t count, std::uint32_t* c
   for (; i < count; ++i) find_vector_of_cells(hn::CappedTag<Word, 1>(), grid, words + i, cells + i);
 }
 
+// An integer's hash is two rounds. Each multiplies the two halves of the salted word, and adds the word with
+// its halves swapped. Products of whole words would take several times as long on most vector units.
+constexpr std::array<Word, 2> round_salts{0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9};
+
+HWY_INLINE Word hash_integer(Word word) {
+  for (const Word salt : round_salts) {
+    word = ((word ^ salt) & UINT32_MAX) * ((word ^ salt) >> 32) + std::rotl(word, 32);
+  }
+  return word;
+}
+
 template <class Unsigned>
 HWY_INLINE std::uint64_t hash_integers(const std::byte* records, std::size_t count) {
   std::uint64_t sum = 0;
-  for (std::size_t i = 0; i < count; ++i) {
+  std::size_t i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  const hn::ScalableTag<Word> tag;
+  const hn::Repartition<std::uint32_t, decltype(tag)> halves;
+  auto sums = hn::Zero(tag);
+  for (; i + hn::Lanes(tag) <= count; i += hn::Lanes(tag)) {
+    const auto loaded =
+        hn::LoadU(hn::Rebind<Unsigned, decltype(tag)>(), reinterpret_cast<const Unsigned*>(records) + i);
+    auto words = hn::Zero(tag);
+    if constexpr (std::is_same_v<Unsigned, Word>) {
+      words = loaded;
+    } else {
+      words = hn::PromoteTo(tag, loaded);
+    }
+    for (const Word salt : round_salts) {
+      const auto salted = hn::BitCast(halves, hn::Xor(words, hn::Set(tag, salt)));
+      const auto swapped = hn::BitCast(tag, hn::Shuffle2301(hn::BitCast(halves, words)));
+      words = hn::Add(hn::MulEven(salted, hn::Shuffle2301(salted)), swapped);
+    }
+    sums = hn::Add(sums, words);
+  }
+  sum = hn::GetLane(hn::SumOfLanes(tag, sums));
+#endif
+  for (; i < count; ++i) {
     Unsigned value = 0;
     std::memcpy(&value, records + i * sizeof value, sizeof value);
-    std::uint64_t hash = (value ^ std::uint64_t{value} >> 32) * 0x9E3779B97F4A7C15;
-    hash = (hash ^ hash >> 29) * 0xBF58476D1CE4E5B9;
-    sum += hash ^ hash >> 32;
+    sum += hash_integer(value);
   }
   return sum;
 }
