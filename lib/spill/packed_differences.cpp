@@ -152,7 +152,7 @@ HWY_INLINE void unpack(ConstBytes packed, std::span<T> keys) {
     constexpr std::size_t keys_ahead = 4 * packed_block_keys;
     for (std::size_t i = 0; start + keys_ahead + packed_block_keys <= keys.size() && i < packed_block_keys;
          i += 64 / sizeof(T)) {
-      __builtin_prefetch(&keys[start + keys_ahead + i], 1);
+      __builtin_prefetch(keys.data() + start + keys_ahead + i, 1);
     }
     T* const block = count == packed_block_keys ? keys.data() + start : padded.data();
     if (const auto width = static_cast<unsigned>(*widths++); width != 0) {
