@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/message.hpp"
+#include "runtime/resources.hpp"
 
 namespace vastsort {
 namespace {
@@ -27,8 +28,7 @@ constexpr std::size_t most_threaded_decoders = 64;
 /// Each thread has two claims in flight, of 32 MiB at most.
 constexpr std::uint64_t most_text_per_thread = 64 * mib;
 
-/// The page cache holds the input, the runs and the output of a job up to this part of the memory.
-constexpr std::uint64_t machine_memory_per_cached_byte = 3;
+/// A smaller budget has too little to spare for reading ahead.
 constexpr std::uint64_t least_budget_for_direct_reads = 32 * mib;
 
 /// Reading and spilling take turns, and this much keeps the disk busy in between.
@@ -167,7 +167,7 @@ std::unique_ptr<ByteStream> InputMemory::decoder(Codec codec, std::unique_ptr<By
 }
 
 bool InputMemory::is_worth_direct_reads(std::uint64_t bytes) const {
-  return bytes > resources_.machine_memory / machine_memory_per_cached_byte &&
+  return outgrows_page_cache(resources_.machine_memory, bytes) &&
          resources_.budget.total() >= least_budget_for_direct_reads;
 }
 

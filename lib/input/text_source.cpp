@@ -27,10 +27,6 @@ std::span<std::uint32_t> room_for_ends(ByteBuilder& builder, std::size_t count) 
   return {reinterpret_cast<std::uint32_t*>(builder.room(count * sizeof(std::uint32_t))), count};
 }
 
-Bytes room_for_text(ByteBuilder& builder, std::size_t size) {
-  return {reinterpret_cast<std::byte*>(builder.room(size)), size};
-}
-
 }  // namespace
 
 /// A claim's steps are each done once, by whichever thread needs them first. So when the reader must know
@@ -167,13 +163,13 @@ class TextInputs::Reader final : public Source {
 
     const std::size_t ends = most_rows + TextBlock::spare_ends + 1;
     if (inputs_.keyed_ == nullptr && inputs_.parser_ == nullptr) {
-      text.area = room_for_text(block.buffer.bytes(), area);
+      text.area = block.buffer.bytes().room_as_bytes(area);
       text.ends = block.buffer.append_ends(ends);
     } else {
       // An area that is no larger than it need be is likelier to stay in the cache.
       area = std::min(area, full + full / 4 + slack_bytes);
       block.staging = inputs_.stagings_.borrow();
-      text.area = room_for_text(block.staging->text, area);
+      text.area = block.staging->text.room_as_bytes(area);
       text.ends = room_for_ends(block.staging->ends, ends);
     }
     return full;
@@ -338,7 +334,7 @@ class TextInputs::Reader final : public Source {
     std::uint64_t lines = file.contents().header_lines;
     ByteBuilder memory;
     for (std::uint64_t offset = 0; offset < block.part.span.first; offset += search_bytes) {
-      const Bytes text = room_for_text(memory, std::min(search_bytes, block.part.span.first - offset));
+      const Bytes text = memory.room_as_bytes(std::min(search_bytes, block.part.span.first - offset));
       file.read_at(text, offset);
       lines += format_.lines_in(text_of(text));
     }
@@ -444,7 +440,7 @@ std::uint64_t TextInputs::row_start(const InputFile& file, std::uint64_t offset,
   ByteBuilder memory;
   std::vector<std::uint32_t> ends(search_bytes / weight_of_offset);
   for (std::size_t wanted = search_bytes;;) {
-    const Bytes text = room_for_text(memory, std::min(wanted, size - start));
+    const Bytes text = memory.room_as_bytes(std::min(wanted, size - start));
     file.read_at(text, start);
     const auto found = std::span(ends).first(format_.find_rows(text_of(text), ends));
     if (const auto end = std::ranges::lower_bound(found, offset - start); end != found.end())

@@ -2,6 +2,7 @@
 
 #include "plan/tuning.hpp"
 #include "runtime/message.hpp"
+#include "runtime/resources.hpp"
 
 namespace vastsort {
 namespace {
@@ -16,10 +17,6 @@ RunCompression run_compression_for(Job& job) {
   if (job.options().compress_temp) return RunCompression::always;
   const bool has_room = job.budget().available() >= job.threads() * tuning::budget_per_optional_compressor;
   return has_room ? RunCompression::if_it_pays : RunCompression::never;
-}
-
-bool outgrows_page_cache(const Job& job, std::uint64_t weight) {
-  return weight > job.machine_memory() / tuning::passes_through_memory;
 }
 
 }  // namespace
@@ -42,7 +39,7 @@ Workload workload_of(Job& job, const RecordForms& forms, const SourceSize& size,
           .rewrites = forms.grouped || forms.filters() || forms.output_size() != forms.record_order->stride(),
           .filters = forms.filters(),
           .run_compression = run_compression_for(job),
-          .needs_io_buffers = outgrows_page_cache(job, size.weight.value_or(UINT64_MAX)),
+          .needs_io_buffers = outgrows_page_cache(job.machine_memory(), size.weight.value_or(UINT64_MAX)),
           .budget = available - std::min(key_description_bytes(forms), available / 2),
           .threads = job.threads()};
 }
@@ -59,7 +56,7 @@ SortContext::SortContext(Job& job, RecordForms forms, const Workload& workload)
 
 bool SortContext::bypasses_cache(std::uint64_t weight_seen) const {
   const std::uint64_t expected = workload.is_selection() ? 0 : workload.memory_needed.value_or(0);
-  return plan.io_bytes > 0 && outgrows_page_cache(job, std::max(weight_seen, expected));
+  return plan.io_bytes > 0 && outgrows_page_cache(job.machine_memory(), std::max(weight_seen, expected));
 }
 
 Scratch& SortContext::scratch(std::size_t slot) {

@@ -144,10 +144,6 @@ inline constexpr double compressions_remembered = 8;
 
 // ---- The disk and the output
 
-/// A job passes its input, its runs or chunk, and its output through memory. If they do not all fit, the page
-/// cache only costs time, and evicts what other programs have there.
-inline constexpr std::uint64_t passes_through_memory = 3;
-
 /// Writes that go round the page cache or into a pipe are staged in this part of the budget, within bounds.
 /// The least, with which a disk is barely kept busy, is part of the allowed overdraft.
 inline constexpr std::uint64_t budget_per_io_byte = 32;

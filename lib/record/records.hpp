@@ -4,6 +4,7 @@
 #include <cassert>
 #include <vector>
 
+#include "record/record_copy.hpp"
 #include "runtime/bytes.hpp"
 
 namespace vastsort {
@@ -87,7 +88,6 @@ template <class Use>
 void for_each_piece(std::span<const Records> pieces, Use use) {
   constexpr std::size_t pieces_ahead = 2;
   constexpr std::size_t bytes_ahead = 2048;
-  constexpr std::size_t cache_line = 64;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     // A piece's offsets must have arrived before they can tell where its bytes are.
     if (i + 2 * pieces_ahead < pieces.size() && pieces[i].offsets() != nullptr) {

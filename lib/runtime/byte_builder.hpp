@@ -17,6 +17,7 @@ class ByteBuilder {
 
   /// Where the next `bytes` go, with slack_bytes to spare. Earlier pointers into the builder become invalid.
   char* room(std::size_t bytes) { return exact_room(bytes + slack_bytes); }
+  Bytes room_as_bytes(std::size_t bytes) { return {reinterpret_cast<std::byte*>(room(bytes)), bytes}; }
 
   /// The same, with nothing to spare.
   char* exact_room(std::size_t bytes) {
@@ -29,7 +30,7 @@ class ByteBuilder {
   void keep_until(const char* end) { size_ = end - data(); }
 
   void append(std::string_view bytes) {
-    copy_bytes(bytes_of(bytes), reinterpret_cast<std::byte*>(room(bytes.size())));
+    copy_bytes(bytes_of(bytes), room_as_bytes(bytes.size()).data());
     size_ += bytes.size();
   }
   void push_back(char byte) {

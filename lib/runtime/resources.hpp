@@ -26,6 +26,13 @@ std::uint64_t resident_memory_left();
 /// How much of that the limits on address space and data let the process take for records.
 std::uint64_t usable_memory(std::uint64_t resident_left = resident_memory_left());
 
+/// A job passes its input, its runs or chunk, and its output through memory. If they do not all fit in what
+/// is left, the page cache only costs time, and evicts what other programs have there.
+constexpr bool outgrows_page_cache(std::uint64_t resident_left, std::uint64_t job_bytes) {
+  constexpr std::uint64_t passes_through_memory = 3;
+  return job_bytes > resident_left / passes_through_memory;
+}
+
 /// The least of the affinity mask and the cgroup's quota.
 unsigned usable_cpus();
 

@@ -13,7 +13,7 @@ namespace {
 
 Bytes fresh_room(ByteBuilder& builder, std::size_t bytes) {
   builder.clear();
-  return {reinterpret_cast<std::byte*>(builder.room(bytes)), bytes};
+  return builder.room_as_bytes(bytes);
 }
 
 void transpose(ConstBytes from, std::size_t columns, std::byte* to) {
