@@ -17,6 +17,11 @@ struct NameEnding {
   Promise promise;
   std::string_view description;
   std::array<std::string_view, 12> suffixes;
+
+  bool ends(std::string_view lower_name) const {
+    return std::ranges::any_of(
+        suffixes, [&](std::string_view suffix) { return !suffix.empty() && lower_name.ends_with(suffix); });
+  }
 };
 
 constexpr auto name_endings = std::to_array<NameEnding>({
@@ -70,9 +75,9 @@ constexpr auto written_names = std::to_array<WrittenNames>({{"raw records", "raw
 
 void check_output_name(const std::string& path, Written written, bool is_meant) {
   const std::string lower = lower_case(written == Written::report ? path : without_codec_suffix(path));
-  const auto ends_name = [&](std::string_view suffix) { return !suffix.empty() && lower.ends_with(suffix); };
-  for (const auto& [promise, description, suffixes] : name_endings) {
-    if (std::ranges::none_of(suffixes, ends_name) || is_kept(promise, written)) continue;
+  for (const NameEnding& ending : name_endings) {
+    const auto& [promise, description, suffixes] = ending;
+    if (!ending.ends(lower) || is_kept(promise, written)) continue;
     if (promise == Promise::compressed) {
       fail("{} is named as {}, {}; pipe the output to a compressor, or choose another name", quote(path),
            description,
@@ -89,6 +94,11 @@ void check_output_name(const std::string& path, Written written, bool is_meant) 
          is_binary && is_kept(promise, Written::dump) ? "give --to text for tab-separated values, " : "",
          names.word.empty() ? "" : insist);
   }
+}
+
+bool is_named_as_table(const std::string& path) {
+  const NameEnding& table = *std::ranges::find(name_endings, Promise::table, &NameEnding::promise);
+  return table.ends(lower_case(without_codec_suffix(path)));
 }
 
 }  // namespace vastsort

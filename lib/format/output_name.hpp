@@ -1,4 +1,4 @@
-// What an output's name promises about its content.
+// What a file's name promises about its content.
 #pragma once
 
 #include <string>
@@ -19,5 +19,8 @@ enum class Written {
 /// Fails if the name promises something else. `is_meant` says that --to was given. An ending that asks for
 /// compression is kept by all but a report.
 void check_output_name(const std::string& path, Written written, bool is_meant);
+
+/// Whether it ends as CSV or TSV does, before any ending for compression.
+bool is_named_as_table(const std::string& path);
 
 }  // namespace vastsort

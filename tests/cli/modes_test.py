@@ -182,6 +182,28 @@ class Permute(Modes):
         rows = [b'{"a":1}\n', b'{"a":[]}\n']
         self.assert_picked("--gather index --from jsonl", [1, 1, 0], rows, b"".join(rows))
 
+    def test_a_table_is_not_taken_for_lines(self):
+        table = b"item,price\nb,2\na,1\n"
+        self.folder.write("index", self.output_of("--index -k price", table))
+        for name, data in (("x.csv", table), ("X.TSV", table), ("x.csv.gz", gzip.compress(table))):
+            self.folder.write(name, data)
+            for mode in ("--gather", "--permute"):
+                self.assert_refused(self.folder.run(f"{mode} index {name} -o out"), name, "header", "-k NAME")
+        self.assertEqual(self.folder.read("out"), OLD)
+        for words in ("-k price", "--from csv", "--header-lines 1"):
+            self.assertEqual(self.output_of(f"--gather index {words} x.csv.gz"), b"item,price\na,1\nb,2\n")
+        self.assertEqual(self.output_of("--gather index --from lines x.csv"), b"b,2\nitem,price\n")
+
+    def test_json_lines_need_a_key_only_for_a_byte_order_mark(self):
+        given, ordered = b'\n{"a":2}\n \n{"a":1}\n\n', b'{"a":1}\n{"a":2}\n\n \n\n'
+        self.folder.write("index", self.output_of("--index -k a", given))
+        self.assertEqual(self.output_of("--permute index", given), ordered)
+        mark = "\ufeff".encode()
+        given = mark + b'{"a":2}\n{"a":1}\n'
+        self.folder.write("index", self.output_of("--index -k a", given))
+        self.assert_refused(self.folder.run("--permute index", given), "byte order mark", "-k NAME")
+        self.assertEqual(self.output_of("--permute index -k a", given), mark + b'{"a":1}\n{"a":2}\n')
+
     def test_a_long_line_can_be_picked_many_times(self):
         rows = [b"a\n", b"h" * (MIB - 1) + b"\n", b"z\n"]
         self.assert_picked("--gather index -S8M -T temp", [1, 0, 1, 2] * 10, rows, b"".join(rows))
