@@ -5,6 +5,29 @@
 #include "plan/tuning.hpp"
 
 namespace vastsort {
+namespace {
+
+/// Before each claim, tells how much has been read of a heavy record, if there is one.
+class HeavyRecordWarning final : public SourceFilter {
+ public:
+  HeavyRecordWarning(std::unique_ptr<Source> inner, std::function<void(std::size_t)> warn)
+      : SourceFilter(std::move(inner)), warn_(std::move(warn)) {}
+
+  Claim claim(RecordBuffer& buffer) override {
+    if (const std::size_t weight = unfinished_weight(); weight > 0) warn_(weight);
+    return inner_->claim(buffer);
+  }
+
+ private:
+  std::function<void(std::size_t)> warn_;
+};
+
+/// Beyond the allowed overdraft.
+std::uint64_t memory_for_heavy_records(std::uint64_t weight) {
+  return left_after(tuning::heavy_records_in_a_merge * weight, tuning::least_merge_bytes);
+}
+
+}  // namespace
 
 ExternalSort::ExternalSort(SortContext& context)
     : context_(context), job_(context.job), sequences_(context, tally_) {
@@ -12,6 +35,9 @@ ExternalSort::ExternalSort(SortContext& context)
 }
 
 std::unique_ptr<Source> ExternalSort::tracked(std::unique_ptr<Source> records) {
+  records = std::make_unique<HeavyRecordWarning>(std::move(records), [this](std::size_t weight) {
+    if (sorter_) make_room_for_heavy_records(weight, *sorter_);
+  });
   return watched(entered_in(tally_, std::move(records), context_.forms), [this](const Records& passing) {
     weight_read_ += passing.weight();
     if (passing.weight() > context_.slice_weight(*context_.forms.record_order) && passing.stride() == 0) {
@@ -89,11 +115,9 @@ void ExternalSort::load_chunk(Source& source, ChunkSorter& sorter) {
 
 /// Returns the number of runs that it has made.
 std::size_t ExternalSort::spill_chunk(ChunkSorter& sorter) {
-  const Plan& plan = context_.plan;
-  if (context_.bypasses_cache(weight_read_)) job_.temp().bypass_cache(plan.io_bytes);
-  // The merge will have the chunk's memory.
-  const std::uint64_t chunk_bytes = std::min(sorter.reserved_bytes(), plan.chunk_bytes);
-  sequences_.store().memory().keep_free(left_after(memory_to_merge(), chunk_bytes));
+  if (context_.bypasses_cache(weight_read_)) job_.temp().bypass_cache(context_.plan.io_bytes);
+  make_room_for_heavy_records(heaviest_batch_, sorter);
+  sequences_.store().memory().keep_free(beyond_chunk(memory_to_merge(), sorter));
   const std::size_t before = sequences_.count();
   if (chunk_size_.records != 0U) {
     sorter.spill([&](const SliceStream& slices) { sequences_.add_run(slices, sorter.most_slots()); });
@@ -103,8 +127,19 @@ std::size_t ExternalSort::spill_chunk(ChunkSorter& sorter) {
 
 /// Beyond the allowed overdraft.
 std::uint64_t ExternalSort::memory_to_merge() const {
-  const std::uint64_t for_heavy_records = tuning::heavy_records_in_a_merge * heaviest_batch_;
-  return left_after(std::max(context_.plan.merge_bytes, for_heavy_records), tuning::least_merge_bytes);
+  return std::max(left_after(context_.plan.merge_bytes, tuning::least_merge_bytes),
+                  memory_for_heavy_records(heaviest_batch_));
+}
+
+/// The merge will have the chunk's memory, so only the rest of what it needs must stay free.
+std::uint64_t ExternalSort::beyond_chunk(std::uint64_t bytes, const ChunkSorter& sorter) const {
+  return left_after(bytes, std::min(sorter.reserved_bytes(), context_.plan.chunk_bytes));
+}
+
+/// Earlier runs have taken all the memory that light records leave. A merge of heavy ones needs more than
+/// reading them does, so its room serves for both.
+void ExternalSort::make_room_for_heavy_records(std::uint64_t weight, const ChunkSorter& sorter) {
+  sequences_.free_memory(beyond_chunk(memory_for_heavy_records(weight), sorter));
 }
 
 bool ExternalSort::can_keep_last_chunk() const {

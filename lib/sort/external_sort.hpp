@@ -59,6 +59,8 @@ class ExternalSort {
   void load_chunk(Source& source, ChunkSorter& sorter);
   std::size_t spill_chunk(ChunkSorter& sorter);
   std::uint64_t memory_to_merge() const;
+  std::uint64_t beyond_chunk(std::uint64_t bytes, const ChunkSorter& sorter) const;
+  void make_room_for_heavy_records(std::uint64_t weight, const ChunkSorter& sorter);
   bool can_keep_last_chunk() const;
   void require_room_for_runs(double packed_share);
   std::uint64_t write_chunk(const Destination& destination, ProgressScale progress);

@@ -42,6 +42,13 @@ void SequenceList::add_run(const SliceStream& slices, std::size_t most_slots) {
   add(std::move(run));
 }
 
+void SequenceList::free_memory(std::uint64_t bytes) {
+  const MemoryBudget& budget = context_.job.budget();
+  const auto is_short = [&] { return left_after(budget.total(), budget.reserved()) < bytes; };
+  for (std::size_t number = 0; number < count() && is_short(); ++number)
+    run(number).move_to_disk_while(is_short);
+}
+
 std::size_t SequenceList::fan_in() const {
   std::size_t heaviest = 0;
   bool opens_files = false;

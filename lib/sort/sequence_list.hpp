@@ -25,6 +25,10 @@ class SequenceList {
   /// Takes slices in the record order through the stages to a new run.
   void add_run(const SliceStream& slices, std::size_t most_slots);
 
+  /// Moves runs from memory to the disk until the budget has so many bytes free, or none is left there. All
+  /// sequences must be runs, and none may be open.
+  void free_memory(std::uint64_t bytes);
+
   /// How many one merge can take now.
   std::size_t fan_in() const;
   void cap_fan_in(std::size_t most) { most_fan_in_ = most; }

@@ -231,8 +231,9 @@ Bytes FrameCodec::room_for(FrameForm form, std::size_t bytes, RecordBuffer& to) 
   if (!form.compressed && form.packing == Packing::none) {
     return {reinterpret_cast<std::byte*>(to.bytes().exact_room(bytes)), bytes};
   }
-  const bool needs_only_ends = !form.compressed && form.packing == Packing::rows && groups_are_rows(forms_);
-  return fresh_room(needs_only_ends ? to.bytes() : stored_, bytes);
+  if (form.compressed || form.packing != Packing::rows || forms_.counted) return fresh_room(stored_, bytes);
+  // Bare rows go where they will be framed, which spares a copy of a long one.
+  return fresh_room(groups_are_rows(forms_) ? to.bytes() : rows_.bytes(), bytes);
 }
 
 Records FrameCodec::decode(StoredFrame stored, std::size_t count, RecordBuffer& to) {

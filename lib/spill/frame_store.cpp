@@ -59,6 +59,15 @@ void FrameStore::write_to_disk(StoredFrame stored, FrameCodec& codec, Frame& fra
   compression_.note_write(stored.bytes.size(), Clock::now() - started);
 }
 
+void FrameStore::move_to_disk(Frame& frame) {
+  if (frame.place != Frame::Place::memory) return;
+  const Extent kept = frame.extent;
+  const std::shared_ptr<FrameCodec> codec = borrow_codec();
+  write_to_disk({frame.form, memory_.view(kept)}, *codec, frame);
+  memory_.give_back(kept);
+  codec->release(context_.plan.frame_bytes);
+}
+
 Fetch FrameStore::fetch(const Frame& frame) {
   return frame.place == Frame::Place::disk ? disk_.fetch(frame.extent) : Fetch();
 }

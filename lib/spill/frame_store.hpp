@@ -34,6 +34,9 @@ class FrameStore {
 
   void write(const Records& records, Frame& frame);
 
+  /// Does nothing unless the frame is in memory. Nobody may be reading it.
+  void move_to_disk(Frame& frame);
+
   /// Starts to bring a frame from the disk.
   Fetch fetch(const Frame& frame);
 

@@ -128,6 +128,11 @@ Deferred Run::append(const Records& records) {
   };
 }
 
+void Run::move_to_disk_while(const std::function<bool()>& is_needed) {
+  for (; frames_moved_ < frames_.size() && is_needed(); ++frames_moved_)
+    store_.move_to_disk(frames_[frames_moved_]);
+}
+
 std::size_t Run::frame_holding(std::uint64_t position) const {
   return std::ranges::upper_bound(frames_, position, {}, &Frame::end) - frames_.begin();
 }

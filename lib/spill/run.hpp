@@ -20,6 +20,9 @@ class Run final : public RecordSink, public SortedSequence {
 
   Deferred append(const Records& records) override;
 
+  /// Moves frames from memory to the disk for as long as `is_needed` says. It must be whole, and not open.
+  void move_to_disk_while(const std::function<bool()>& is_needed);
+
   std::uint64_t records() const { return frames_.empty() ? 0 : frames_.back().end; }
 
   SourceSize size() const override { return {records(), std::nullopt, weight_, weight_}; }
@@ -46,7 +49,8 @@ class Run final : public RecordSink, public SortedSequence {
   class Reader;
 
   FrameStore& store_;
-  std::deque<Frame> frames_;  // Grows without moving the frames that are being written.
+  std::deque<Frame> frames_;      // Grows without moving the frames that are being written.
+  std::size_t frames_moved_ = 0;  // None of so many at the start is in memory.
   std::uint64_t weight_ = 0;
   std::size_t heaviest_frame_ = 0;
   Landmarks landmarks_;

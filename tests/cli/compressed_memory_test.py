@@ -13,5 +13,4 @@ class CompressedPeakMemory(Case):
             words = f"-t u64 -S8M --parallel 16 -T temp packed -o new.{suffix}"
             outcome = self.folder.run(words, shim={})
             self.assert_done(outcome, words)
-            (peak,) = (int(call[1]) / 1024 for call in outcome.calls if call[0] == "peak")
-            self.assertLessEqual(peak, 8 + 32, words)
+            self.assertLessEqual(outcome.peak_mib(), 8 + 32, words)

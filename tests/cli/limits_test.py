@@ -75,8 +75,7 @@ class Limits(Case):
             outcome = self.folder.run(words, keys.tobytes(), shim={})
             self.assert_same(outcome.output, ordered[:limit].tobytes())
             self.assertEqual(outcome.stats()["temp_bytes"] > 0, spills)
-            (peak,) = (int(call[1]) / 1024 for call in outcome.calls if call[0] == "peak")
-            self.assertLessEqual(peak, 64 + 32)
+            self.assertLessEqual(outcome.peak_mib(), 64 + 32)
 
     def test_narrow_integers_are_counted_and_never_spilled(self):
         for name, dtype in (("int8", "i1"), ("u16", "<u2"), ("i16be", ">i2")):
@@ -112,8 +111,7 @@ class PeakMemory(Case):
                 job = f"-S{budget}M --parallel 16 -T temp {words}"
                 outcome = folder.run(job, given, shim={}, stdout=nowhere)
             self.assert_done(outcome, words)
-            (peak,) = (int(call[1]) / 1024 for call in outcome.calls if call[0] == "peak")
-            self.assertLessEqual(peak, budget + 32, words)
+            self.assertLessEqual(outcome.peak_mib(), budget + 32, words)
 
         in_parallel(check, jobs)
 
@@ -157,3 +155,19 @@ class PeakMemory(Case):
         self.folder.write("picks", np.array([3, 0, 20] * 7, dtype="u8"))
         modes = ("", "-k1,1", "--gather {folder}/picks", "--checksum")
         self.check_peaks(32, 1, [f"{words} {{folder}}/long" for words in modes])
+
+    def test_a_long_line_that_comes_when_runs_have_filled_the_memory(self):
+        # Under a smaller budget, the margin would hide the line's copies.
+        budget = 224
+        lines = [
+            b"%05d %s\n" % (number, b"%04x" % (key >> 48) * 2000)
+            for number, key in enumerate(self.KEYS[:22_000].tolist())
+        ]
+        lines.append(b"long " + b"8" * (budget * MIB // 8 - 100) + b"\n")
+        self.folder.write("in", b"".join(lines))
+        outcome = self.folder.run(f"-k2 -S{budget}M --parallel 2 -T temp in -o out", shim={})
+        self.assert_done(outcome)
+        self.assertLessEqual(outcome.peak_mib(), budget + 32)
+        self.assert_same(
+            self.folder.read("out"), b"".join(sorted(lines, key=lambda line: line.partition(b" ")[2]))
+        )

@@ -402,8 +402,7 @@ class OneHugeKey(Operations):
                 outcome = folder.run(words, shim={})
                 self.assert_done(outcome, words)
                 self.assertEqual(sum(path.stat().st_size for path in folder.path.glob("got*")), expected_size)
-            (peak,) = (int(call[1]) / 1024 for call in outcome.calls if call[0] == "peak")
-            self.assertLessEqual(peak, 8 + 32, words)
+            self.assertLessEqual(outcome.peak_mib(), 8 + 32, words)
 
         jobs = [
             ("--max-count 1e9 -o got", size),

@@ -55,6 +55,10 @@ class Outcome:
     def hit(self):
         return next((call[1] for call in self.calls if call[2:]), None)
 
+    def peak_mib(self):
+        (kibibytes,) = (int(call[1]) for call in self.calls if call[0] == "peak")
+        return kibibytes / 1024
+
     def stats(self):
         return json.loads(self.message)
 
