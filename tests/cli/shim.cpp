@@ -6,7 +6,8 @@
 //   SHIM_DISK="BYTES FOLDER"   the folder's open files may take this much space
 //   SHIM_QUIRKS=WORD,...       no-tmpfile, choppy (short and interrupted transfers), honest-disk (statvfs
 //                              tells SHIM_DISK's room), gpu (any OpenCL device passes for one), no-direct,
-//                              no-fallocate, ragged (as choppy, but a direct transfer may end within a block)
+//                              no-fallocate, ragged (as choppy, but a direct transfer may end within a
+//                              block), cold (no file seems to be in the page cache)
 //   SHIM_GPUS="VENDOR UNITS MHZ UNIFIED,..."  what the devices, named gpu0 and so on, then say of themselves
 //
 // Transfers under O_DIRECT are named direct-read and direct-write.
@@ -255,6 +256,12 @@ STAND_IN(Word, mmap, (Word address, Word size, int protection, int flags, int de
 STAND_IN(int, madvise, (Word address, Word size, int advice)) {
   if (fault("memory", advice == MADV_POPULATE_WRITE ? "populate" : "madvise") != 0) return -1;
   return NEXT(madvise)(address, size, advice);
+}
+
+STAND_IN(int, mincore, (Word address, std::size_t size, unsigned char* states)) {
+  if (NEXT(mincore)(address, size, states) != 0) return -1;
+  if (has_quirk("cold")) std::fill_n(states, (size + getpagesize() - 1) / getpagesize(), 0);
+  return 0;
 }
 
 // operator new, for buffers.
