@@ -392,6 +392,30 @@ class Tables(Job):
         self.fails(r"rank 2 on \S+: 'in', line 90001", (3, "@ -k id in -o out"))
 
 
+class TextToBinary(Job):
+    def setUp(self):
+        super().setUp()
+        self.array = skewed(90_000)
+        self.table = self.array.tolist()
+
+    def test_lines_of_which_some_are_blank(self):
+        text = [b"%d %d %d\n%s" % (*row, b"\n" * (row[2] % 9 == 0)) for row in self.table]
+        self.write("a", b"".join(text[:70_000]))
+        self.write("b.gz", gzip.compress(b"".join(text[70_000:]).rstrip(), 1))
+        options = f"--from lines {FIELDS} --to raw -S1M --verify a b.gz"
+        self.assert_even(self.gives(in_order(self.array).tobytes(), 3, options))
+        positions = np.argsort(self.array["key"], kind="stable").astype("<u8")
+        self.gives(positions.tobytes(), 3, f"{options} --index")
+
+    def test_csv_to_npy(self):
+        text = as_csv([ROW.names, *self.table])
+        self.write("in", text)
+        options = f"--from csv {FIELDS} --to npy in"
+        self.gives(in_order(self.array), 3, options)
+        self.write("in", text + b"1,2,65536\r\n")
+        self.fails(r"rank 1 on \S+: 'in', line 90002", (2, f"@ {options} -o out"))
+
+
 class Compression(Job):
     def test_one_file_is_spread_over_all_ranks(self):
         array = skewed(300_000)
