@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "input/binary_source.hpp"
-#include "input/text_source.hpp"
+#include "input/text_inputs.hpp"
 #include "io/output_file.hpp"
 #include "runtime/message.hpp"
 

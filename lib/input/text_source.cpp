@@ -1,27 +1,19 @@
-#include "input/text_source.hpp"
+// The source that reads rows of text, frames them, and makes their records.
 
-#include <cmath>
 #include <deque>
 
 #include "format/binary/row_parser.hpp"
 #include "format/keyed_rows.hpp"
 #include "input/once.hpp"
+#include "input/text_inputs.hpp"
+#include "input/text_places.hpp"
 #include "runtime/message.hpp"
 
 namespace vastsort {
 namespace {
 
-constexpr std::uint64_t budget_per_row_byte = 8;
-constexpr std::uint64_t longest_row_ever = gib;
-
 /// A claim reads for this part of its capacity, so that rows a little heavier than the last ones still fit.
 constexpr double aimed_fill = 0.95;
-
-/// Keys of so much text tell their sizes well enough, in a small part of a millisecond.
-constexpr std::size_t keyed_sample_rows = 256;
-
-/// For passes over text that make no records.
-constexpr std::size_t search_bytes = 256 * kib;
 
 std::span<std::uint32_t> room_for_ends(ByteBuilder& builder, std::size_t count) {
   return {reinterpret_cast<std::uint32_t*>(builder.room(count * sizeof(std::uint32_t))), count};
@@ -41,7 +33,7 @@ class TextInputs::Reader final : public Source {
         queue_(std::move(parts), inputs.context_),
         framer_(format_, inputs.longest_row_),
         next_position_(first_position),
-        cost_(inputs.first_cost_) {}
+        cost_(inputs.costs_.first()) {}
 
   SourceSize size() const override { return size_; }
   bool needs_framing() const override { return inputs_.parser_ == nullptr; }
@@ -299,7 +291,7 @@ class TextInputs::Reader final : public Source {
     {
       const std::lock_guard lock(mutex_);
       if (inputs_.keyed_ != nullptr && rows > 0)
-        cost_ = inputs_.cost_of(text_bytes, rows, block.records.bytes().size());
+        cost_ = inputs_.costs_.measured(text_bytes, rows, block.records.bytes().size());
       block.lines = lines;
       for (; !unfinished_.empty() && unfinished_.front()->lines; unfinished_.pop_front()) {
         const Block& done = *unfinished_.front();
@@ -331,13 +323,7 @@ class TextInputs::Reader final : public Source {
   std::uint64_t lines_before(const Block& block) {
     finish_before(&block);
     const InputFile& file = *block.part.file;
-    std::uint64_t lines = file.contents().header_lines;
-    ByteBuilder memory;
-    for (std::uint64_t offset = 0; offset < block.part.span.first; offset += search_bytes) {
-      const Bytes text = memory.room_as_bytes(std::min(search_bytes, block.part.span.first - offset));
-      file.read_at(text, offset);
-      lines += format_.lines_in(text_of(text));
-    }
+    const std::uint64_t lines = count_lines_before(format_, file, block.part.span.first);
     const std::lock_guard lock(mutex_);
     return lines + (counted_file_ == &file ? counted_lines_ : 0);
   }
@@ -364,96 +350,9 @@ class TextInputs::Reader final : public Source {
   std::uint64_t counted_lines_ = 0;  // Of that file's blocks that have left unfinished_.
 };
 
-TextInputs::TextInputs(const InputContext& context, std::span<const InputFile> files)
-    : context_(context),
-      format_(*context.headers.text()),
-      keyed_(context.headers.format().rows && context.headers.format().rows->layout().has_key
-                 ? context.headers.format().rows.get()
-                 : nullptr),
-      parser_(context.headers.parser()),
-      longest_row_(std::min(longest_row_ever, context.resources.budget.total() / budget_per_row_byte)),
-      first_cost_(sampled_cost(context.headers.first_rows())),
-      files_(files),
-      has_ended_(files.size()),
-      work_left_(files.size()) {}
-
-/// Bytes that keys add are taken to be the same for each row, as far as the format says that they can be.
-RowCost TextInputs::cost_of(std::size_t text_bytes, std::size_t rows, std::size_t record_bytes) const {
-  const std::size_t added = left_after(record_bytes, keyed_->is_indexed() ? 0 : text_bytes);
-  const std::size_t by_rows = std::min(added, keyed_->bytes_for(0, rows));
-  return {static_cast<double>(record_bytes - by_rows) / static_cast<double>(text_bytes),
-          weight_of_offset + static_cast<double>(by_rows) / static_cast<double>(rows)};
-}
-
-RowCost TextInputs::sampled_cost(std::string_view sample) const {
-  if (parser_ != nullptr) return {0, static_cast<double>(parser_->record_size())};
-  if (keyed_ == nullptr) return {};
-  std::array<std::uint32_t, keyed_sample_rows + 1> offsets{};
-  const std::size_t count = format_.find_rows(sample, std::span(offsets).subspan(1));
-  try {
-    if (count > 0) {
-      RecordBuffer records;
-      keyed_->append_records({bytes_of(sample).data(), offsets.data(), count}, 0, records);
-      return cost_of(offsets[count], count, records.records().bytes().size());
-    }
-  } catch (const BadRow&) {  // NOLINT(bugprone-empty-catch): it is reported, with its line, when it is read.
-  }
-  return {static_cast<double>(keyed_->bytes_for(1, 0)),
-          static_cast<double>(weight_of_offset + keyed_->bytes_for(0, 1))};
-}
-
-SourceSize TextInputs::size_of(std::span<const InputPart> parts) const {
-  std::uint64_t bytes = 0;
-  double rows = 0;
-  for (const InputPart& part : parts) {
-    const std::optional<std::uint64_t> size = part.size();
-    if (!size) return {};
-    bytes += *size;
-    rows += std::ceil(static_cast<double>(*size) * part.file->contents().rows_per_byte);
-  }
-  const double weight = std::ceil(first_cost_.of(static_cast<double>(bytes), rows));
-  const double unstored = parser_ != nullptr ? 0 : rows * (weight_of_offset - sizeof(std::uint32_t));
-  return {.input_bytes = bytes,
-          .weight = static_cast<std::uint64_t>(weight),
-          .memory = static_cast<std::uint64_t>(weight - unstored)};
-}
-
 std::unique_ptr<Source> TextInputs::open(std::vector<InputPart> parts, std::uint64_t first_position,
                                          bool checks_whole) {
   return std::make_unique<Reader>(*this, std::move(parts), first_position, checks_whole);
-}
-
-void TextInputs::note_end_of(const InputFile& file) {
-  if (!has_ended_[&file - files_.data()].exchange(true)) note_work_done();
-}
-
-void TextInputs::note_work_done() {
-  if (--work_left_ == 0 && keyed_ != nullptr) keyed_->format().check_whole_input();
-}
-
-std::uint64_t TextInputs::row_start(const InputFile& file, std::uint64_t offset,
-                                    std::uint64_t known_start) const {
-  const std::uint64_t size = file.size().value_or(0);
-  if (offset <= known_start || offset >= size) return std::min(std::max(offset, known_start), size);
-  // Any line end is a row's, unless it can be quoted.
-  std::uint64_t start = context_.headers.rows_are_lines() ? offset - 1 : known_start;
-  ByteBuilder memory;
-  std::vector<std::uint32_t> ends(search_bytes / weight_of_offset);
-  for (std::size_t wanted = search_bytes;;) {
-    const Bytes text = memory.room_as_bytes(std::min(wanted, size - start));
-    file.read_at(text, start);
-    const auto found = std::span(ends).first(format_.find_rows(text_of(text), ends));
-    if (const auto end = std::ranges::lower_bound(found, offset - start); end != found.end())
-      return start + *end;
-    if (!found.empty()) {
-      start += found.back();
-      wanted = std::max<std::size_t>(search_bytes, found.back());
-    } else if (text.size() < wanted || wanted > longest_row_) {
-      return size;  // The share in which a row that is too long starts will report it.
-    } else {
-      wanted *= 2;
-    }
-  }
 }
 
 }  // namespace vastsort

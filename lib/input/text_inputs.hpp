@@ -1,8 +1,7 @@
 // Rows of text as records, from any number of inputs.
 #pragma once
 
-#include "input/input_queue.hpp"
-#include "input/row_framer.hpp"
+#include "input/row_costs.hpp"
 #include "runtime/pool.hpp"
 
 namespace vastsort {
@@ -12,7 +11,7 @@ class TextInputs {
  public:
   TextInputs(const InputContext& context, std::span<const InputFile> files);
 
-  SourceSize size_of(std::span<const InputPart> parts) const;
+  SourceSize size_of(std::span<const InputPart> parts) const { return costs_.size_of(parts); }
 
   /// With `checks_whole`, the format's check of the whole input runs once sources have read all the files.
   std::unique_ptr<Source> open(std::vector<InputPart> parts, std::uint64_t first_position, bool checks_whole);
@@ -21,14 +20,15 @@ class TextInputs {
   std::uint64_t row_start(const InputFile& file, std::uint64_t offset, std::uint64_t known_start) const;
 
  private:
-  class Reader;
+  class Reader;  // In text_source.cpp.
   struct Staging {
     ByteBuilder text;
     ByteBuilder ends;
   };
 
-  RowCost cost_of(std::size_t text_bytes, std::size_t rows, std::size_t record_bytes) const;
-  RowCost sampled_cost(std::string_view sample) const;
+  static constexpr std::uint64_t budget_per_row_byte = 8;
+  static constexpr std::uint64_t longest_row_ever = gib;
+
   void note_end_of(const InputFile& file);
   void note_work_done();
 
@@ -37,7 +37,7 @@ class TextInputs {
   const KeyedRows* keyed_;  // Null if rows are their own records, or are parsed.
   const RowParser* parser_;
   const std::size_t longest_row_;
-  const RowCost first_cost_;
+  const RowCosts costs_;
   Pool<Staging> stagings_;  // For text whose records are made from it.
 
   std::span<const InputFile> files_;
