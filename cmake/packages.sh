@@ -6,7 +6,7 @@ build_packages=(
   libsimdjson-dev libtbb-dev libxxhash-dev libzstd-dev ocl-icd-opencl-dev zlib1g-dev
 )
 mpi_packages=(libopenmpi-dev openmpi-bin)
-peer_packages=(libips4o-dev libstxxl-dev)
+peer_packages=(libips4o-dev libstxxl-dev locales)
 test_packages=(
   "${build_packages[@]}" "${mpi_packages[@]}" 'libcatch2-dev|catch2' pocl-opencl-icd oclgrind python3-numpy
   mesa-opencl-icd mandoc zsh fish tabix xz-utils zstd

@@ -18,7 +18,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from cells import BEYOND_RAM, MIB, PEERS, Cell, Job, Rival, all_cells
+from cells import BEYOND_RAM, FILTERS, MIB, PEERS, Cell, Job, Rival, all_cells
 from inputs import THREADS, Input
 from runner import Runner
 
@@ -82,6 +82,7 @@ def needs_gpu(cell: Cell) -> bool:
 def inputs_of(cell: Cell) -> set[Input]:
     jobs = [cell.job, *(job for rival in cell.rivals for job in rival.jobs)]
     checked_by_sorted = [job.sorted for job in jobs if job.operation in ("unique", "count", "sum", "limit")]
+    checked_by_sorted += cell.job.sorted_sources if cell.job.operation in FILTERS else []
     return {cell.job.data, *checked_by_sorted, *(source for job in jobs for source in job.sources)}
 
 

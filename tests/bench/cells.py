@@ -8,8 +8,12 @@ from inputs import LAYOUTS, THREADS, Input
 from texts import CODECS, ENGINES, TEXTS
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+LIMIT = 1000  # Records, for --limit.
+PARTS = 16  # For --split.
 PEERS = ("cub", "ips4o", "numpy", "stxxl", "gnu", *ENGINES)
 BEYOND_RAM = "disk/"
+FILTERS = ("min-count", "except")
+SORT_REPEATS = "sort-repeats"  # The plain sort of all that a filter reads.
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,10 @@ class Job:
         """The files that it reads."""
         if self.operation == "merge":
             return [replace(self.data, size=self.data.size // 4, part=n, form="sort") for n in range(1, 5)]
+        if self.operation in (*FILTERS, SORT_REPEATS):
+            # One file comes twice, so that a filter both keeps and drops much. --except takes the last.
+            twice = replace(self.data, size=self.data.size // 4, part=1)
+            return [replace(self.data, size=self.data.size // 2, part=2), twice, twice]
         if self.operation == "permute":
             return [self.data, replace(self.data, form="index")]
         return [self.sorted if self.operation == "check" else self.data]
@@ -33,6 +41,10 @@ class Job:
     @property
     def sorted(self) -> Input:
         return replace(self.data, form="sort")
+
+    @property
+    def sorted_sources(self) -> list[Input]:
+        return [replace(source, form="sort") for source in self.sources]
 
 
 @dataclass(frozen=True)
@@ -168,28 +180,49 @@ def texts(machine: Machine) -> Iterator[Cell]:
 
 
 def operations(machine: Machine) -> Iterator[Cell]:
-    def cell(operation: str, job: Job, *rivals: Rival) -> Cell:
+    def cell(operation: str, job: Job, *rivals: Rival, suffix: str = "") -> Cell:
         job = replace(job, operation=operation)
-        name = f"op{'-spilled' if job.budget else ''}/{job.data.layout}-{operation}"
+        name = f"op{'-spilled' if job.budget else ''}/{job.data.layout}-{operation}{suffix}"
         if job.data.layout == "u64" and operation in ("unique", "count", "limit", "index", "permute"):
             rivals += (peer("numpy", job),) if machine.name == "cpu" else ()
         if job.data.layout == "u64" and operation == "index":
             rivals += (peer("ips4o", job),)
         return machine.cell(name, job, *rivals)
 
+    def copy(job: Job, factor: float) -> Rival:
+        return Rival("cp", (replace(job, program="cp"),), 1 / factor if machine.name == "cpu" else None)
+
+    def wider_than_sort(job: Job, factor: float) -> Rival:
+        """For an output that takes more work. The target is for bare keys in memory, on many cores."""
+        has_target = job.data.layout == "u64" and not job.budget and machine.name != "cpu"
+        return Rival("sort", (job,), 1 / factor if has_target else None)
+
     for layout in ("u64", "records"):
         job = machine.job(layout)
-        copy = Rival("cp", (replace(job, program="cp"),), 1 / 2 if machine.name == "cpu" else None)
         for operation in ("check", "merge", "limit", "checksum", "histogram", "generate"):
-            yield cell(operation, job, copy)
+            yield cell(operation, job, copy(job, 2))
         for spilled in (False, True):
             job = machine.job(layout, spilled=spilled)
             few = machine.job(layout, "few", spilled=spilled)
             yield cell("unique", job, at_most(1.15, "sort", job))
             yield cell("verify", job, at_most(1.15, "sort", job))
             yield cell("count", few, at_most(1.15, "sort", few))
-            for operation in ("reverse", "index", "permute"):
+            yield cell("index", job, wider_than_sort(job, 1.3))
+            for operation in ("reverse", "permute"):
                 yield cell(operation, job, Rival("sort", (job,)))
+    job = machine.job("u64")
+    yield cell("count", job, wider_than_sort(job, 1.6), suffix="-distinct")
+    for name in ("urls", "bed", "csv", "jsonl"):
+        job = machine.text_job(name)
+        rival = copy(job, 4 if TEXTS[name].options else 2)
+        yield cell("limit", job, rival)
+        if name != "bed":  # A checksum makes no keys, so to it these are lines as URLs are.
+            yield cell("checksum", job, rival)
+    for job in (*map(machine.job, ("u64", "u32", "records")), machine.text_job("urls")):
+        for operation in ("shuffle", "split"):
+            yield cell(operation, job, at_most(1.2, "sort", job))
+        for operation in FILTERS:
+            yield cell(operation, job, at_most(1.2, "sort", replace(job, operation=SORT_REPEATS)))
     for spilled in (False, True):
         job = machine.job("tallies", "small", spilled=spilled)
         yield cell("sum", job, Rival("sort", (job,)))

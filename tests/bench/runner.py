@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from cells import KIB, MIB, PEERS, Job
+from cells import FILTERS, KIB, LIMIT, MIB, PARTS, PEERS, SORT_REPEATS, Job
 from inputs import LAYOUTS, THREADS, Command, Input, Store, execute, pipeline
 from text_runner import TextRunner
 from texts import CODECS, TEXTS
 
-LIMIT = 1000
 DISCARD: Command = ["sh", "-c", "exec cat >/dev/null"]
 PIPED_OUT = ("pipe", "pipe-out")
 COPIES = ("cp", "cat", "dd")
@@ -79,9 +78,14 @@ class Runner:
             options = ["-w100", "-k0:u64be", *self.extra]  # It takes a numeric key.
         if job.operation == "permute":
             options = [f"-w{LAYOUTS[job.data.layout].width}", f"--permute={sources.pop()}", *self.extra]
-        elif job.operation != "sort":
-            special = {"limit": f"--limit={LIMIT}", "sum": "--sum=8:u64"}
-            options.append(special.get(job.operation, f"--{job.operation}"))
+        elif job.operation == "shuffle":
+            layout = [] if job.data.layout in TEXTS else [f"-w{LAYOUTS[job.data.layout].width}"]
+            options = [*layout, "--shuffle", f"--seed={self.store.seed}", *self.extra]
+        elif job.operation == "except":
+            options.append(f"--except={sources.pop()}")
+        elif job.operation not in ("sort", SORT_REPEATS):
+            values = {"limit": f"={LIMIT}", "sum": "=8:u64", "split": f"={PARTS}", "min-count": "=2"}
+            options.append(f"--{job.operation}{values.get(job.operation, '')}")
         if job.device != "auto":
             options.append(f"--device={job.device}")
         if job.budget:
@@ -94,7 +98,8 @@ class Runner:
         if job.data.form in CODECS:
             options.append(f"--compress={CODECS[job.data.form].name}")
         reads = [] if job.program in ("pipe", "pipe-in") else sources
-        writes: Command = [] if job.program in (*PIPED_OUT, "redirect") else ["-o", self.output]
+        output = f"{self.output}-{{}}" if job.operation == "split" else self.output
+        writes: Command = [] if job.program in (*PIPED_OUT, "redirect") else ["-o", output]
         return [*options, *reads, *writes]
 
     def mpi_launcher(self, ranks: int) -> Command:
@@ -118,6 +123,8 @@ class Runner:
         if name in TEXTS and job.program in PEERS:
             return self.texts.peer_command(job, cores)
         product: Command = [self.store.product, *self.product_options(job)]
+        if name in TEXTS and TEXTS[name].locale:
+            product = [*self.texts.in_locale(job), *product]
         if stats:
             product.append("--stats=json")
         # A run that is not timed hashes a piped output, which `cat` would leave unchecked.
@@ -176,18 +183,31 @@ class Runner:
             if job.program not in COPIES and (inspect or job.program not in PIPED_OUT):
                 self.check(job, result.stdout.strip())
         finally:
-            self.output.unlink(missing_ok=True)  # This also drops its dirty pages.
+            for path in (self.output, *self.parts()):
+                path.unlink(missing_ok=True)  # This also drops its dirty pages.
         seconds, memory, space, traffic = self.report.read_text().split()
         call_seconds = float(result.stdout) if job.program in ("library", "ips4o") else None
         plan = json.loads(result.stderr.splitlines()[-1]) if stats else {}
         return Run(float(seconds), call_seconds, int(memory), int(space), int(traffic), plan)
+
+    def parts(self) -> list[Path]:
+        return sorted(self.output.parent.glob(f"{self.output.name}-*"))
+
+    def join_parts(self) -> None:
+        """Makes one output of those of --split, which must be of about one size."""
+        sizes = [part.stat().st_size for part in self.parts()]
+        if len(sizes) != PARTS or max(sizes) > 1.1 * min(sizes):
+            raise OSError(f"wrong parts from --split, of {sizes} bytes")
+        execute(pipeline(["cat", *self.parts()], output=self.output))
 
     def digest(self, path: Path) -> str:
         return execute([self.checker, "digest", path]).stdout.strip()
 
     def check(self, job: Job, printed: str) -> None:
         """An output is examined in full unless it has the digest of one that has passed already."""
-        mode = "sort" if job.operation in ("verify", "permute") else job.operation
+        if job.operation == "split":
+            self.join_parts()
+        mode = "sort" if job.operation in ("verify", "permute", "split") else job.operation
         digest = printed if mode in PRINTING or job.program in PIPED_OUT else self.digest(self.output)
         if (job.data, mode, digest) in self.verified:
             return
@@ -197,7 +217,20 @@ class Runner:
             raise OSError(f"wrong output from {job.program} ({job.operation})")
         self.verified.add((job.data, mode, digest))
 
+    def expected_checksum(self, job: Job) -> list[int]:
+        """The sum, and the number of records."""
+        path = self.store.path(job.data)
+        if job.data.layout in TEXTS:
+            command = pipeline([*self.texts.reader(job), path], [self.checker, "line-checksum"])
+        else:
+            command = [self.checker, "checksum", str(LAYOUTS[job.data.layout].width), path]
+        return [int(word) for word in execute(command).stdout.split()]
+
     def is_right(self, job: Job, mode: str, digest: str) -> bool:
+        if mode == "shuffle" and digest == self.digest(self.store.path(job.data)):
+            return False  # The input's own order is random, so it would pass the other checks.
+        if mode == "checksum":
+            return [int(digest.split()[0], 16), int(digest.split()[1])] == self.expected_checksum(job)
         if job.data.layout in TEXTS:
             return mode == "check" or self.texts.is_right(job)
         store, width = self.store, LAYOUTS[job.data.layout].width
@@ -207,10 +240,6 @@ class Runner:
             case "generate":
                 size = self.output.stat().st_size
                 return size == job.data.count * width and digest == self.digest(store.path(job.data))
-            case "checksum":
-                total = execute([self.checker, "checksum", str(width), store.path(job.data)]).stdout
-                found, count = digest.split()[:2]
-                return (int(found, 16), int(count)) == (int(total, 16), job.data.count)
             case "histogram":
                 counts = [int(line.split("\t")[2]) for line in digest.splitlines()]
                 return counts == expected_histogram(store.path(job.data), job.data.layout)
@@ -219,7 +248,9 @@ class Runner:
                     return self.output.read_bytes() == file.read(LIMIT * width)
             case "unique" | "count" | "sum":
                 execute(store.check_command(mode, self.output, job.sorted))
-            case "merge":
+            case _ if mode in FILTERS:
+                execute(store.check_command(mode, self.output, *job.sorted_sources))
+            case _ if mode in ("merge", SORT_REPEATS):
                 execute(store.check_command("sort", self.output, *job.sources))
             case "reverse":
                 execute(store.check_command("sort", self.output, job.data, direction=":desc"))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 ENGINES = ("duckdb", "polars", "clickhouse")
+LOCALE = "en_US.UTF-8"
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,7 @@ class Text:
     gnu_options: tuple[str, ...] | None = None  # If GNU sort needs others for the same order.
     engines: tuple[str, ...] = ()  # Those that can do the job.
     has_header: bool = False
+    locale: str = ""  # For GNU sort, in place of C.
 
     @property
     def gnu(self) -> tuple[str, ...]:
@@ -26,6 +28,7 @@ TEXTS = {
     "csv": Text("csv", ("-kshipped", "-kpart"), ("-s", "-t,", "-k11,11", "-k2,2n"), ENGINES, has_header=True),
     "jsonl": Text("jsonl", ("-kts",), ("-s", "-t:", "-k2,2n"), ENGINES),
     "fold": Text("urls", ("-f",)),
+    "locale": Text("urls", (f"--locale={LOCALE}",), (), locale=LOCALE),
     "unique": Text("words", ("-u",)),
     "general": Text("measurements", ("-k1,1g",)),
     "human": Text("measurements", ("-k2,2h",)),

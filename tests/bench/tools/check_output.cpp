@@ -1,8 +1,10 @@
 // Checks an output on all cores without sorting anything: by its order, and by a hash of its multiset.
 #include <array>
+#include <bit>
 #include <cinttypes>
 #include <cmath>
 #include <cstring>
+#include <span>
 #include <sstream>
 #include <vector>
 
@@ -14,11 +16,13 @@ using Word = std::uint64_t;
 
 constexpr const char* usage =
     "usage: check_output digest FILE|-\n"
-    "       check_output lines <FILE\n"
+    "       check_output lines|line-checksum <FILE\n"
     "       check_output checksum RECORD_SIZE FILE\n"
-    "       check_output sort RECORD_SIZE KEY,... OUTPUT INPUT...\n"
+    "       check_output sort|shuffle RECORD_SIZE KEY,... OUTPUT INPUT...\n"
     "       check_output index|unstable-index RECORD_SIZE KEY,... OUTPUT INPUT\n"
-    "       check_output unique|count|sum RECORD_SIZE KEY,... OUTPUT SORTED_INPUT";
+    "       check_output unique|count|sum RECORD_SIZE KEY,... OUTPUT SORTED_INPUT\n"
+    "       check_output min-count RECORD_SIZE KEY,... OUTPUT SORTED_INPUT...\n"
+    "       check_output except RECORD_SIZE KEY,... OUTPUT SORTED_INPUT... SORTED_UNWANTED";
 
 template <class T>
 T load(const char* bytes) {
@@ -70,15 +74,21 @@ Word digest(const char* path) {
   });
 }
 
-/// The number of lines on standard input, and a hash of them in any order.
-void print_line_summary() {
-  Word count = 0;
+struct Tally {
   Word sum = 0;
+  Word count = 0;
+};
+
+/// Adds up a term for each line on standard input, with its end.
+template <class Term>
+Tally tally_lines(Term term) {
+  Tally tally;
   char* line = nullptr;
   std::size_t capacity = 0;
-  for (ssize_t size = 0; (size = ::getline(&line, &capacity, stdin)) > 0; ++count) sum += hash(line, size);
+  for (ssize_t size = 0; (size = ::getline(&line, &capacity, stdin)) > 0; ++tally.count)
+    tally.sum += term(line, size);
   std::free(line);
-  std::printf("%" PRIu64 " %" PRIx64 "\n", count, sum);
+  return tally;
 }
 
 struct Records {
@@ -95,18 +105,29 @@ struct Records {
   }
 };
 
-/// The sum of the records' CRC-32s, which fits in 64 bits up to 2^32 records.
-Word checksum(const Records& records) {
+constexpr auto crc_table = [] {
   std::array<std::uint32_t, 256> table{};
   for (std::uint32_t byte = 0; byte < 256; ++byte) {
     table[byte] = byte;
     for (int bit = 0; bit < 8; ++bit) table[byte] = table[byte] >> 1 ^ (table[byte] & 1) * 0xedb88320;
   }
-  return parallel_sum(records.count, [&](std::size_t i) {
-    std::uint32_t crc = ~0U;
-    for (std::size_t at = 0; at < records.size; ++at) crc = table[(crc ^ records[i][at]) & 0xff] ^ crc >> 8;
-    return ~crc;
-  });
+  return table;
+}();
+
+std::uint32_t crc32(const char* bytes, std::size_t size) {
+  std::uint32_t crc = ~0U;
+  for (std::size_t at = 0; at < size; ++at) crc = crc_table[(crc ^ bytes[at]) & 0xff] ^ crc >> 8;
+  return ~crc;
+}
+
+/// The sum of the records' CRC-32s fits in 64 bits up to 2^32 records.
+Tally checksum(const Records& records) {
+  return {parallel_sum(records.count, [&](std::size_t i) { return crc32(records[i], records.size); }),
+          records.count};
+}
+
+void print_checksum(const Tally& tally) {
+  std::printf("%" PRIu64 " %" PRIu64 "\n", tally.sum, tally.count);
 }
 
 template <class T>
@@ -198,14 +219,80 @@ Word group_multiset(const std::vector<Key>& keys, const Records& sorted, const s
   });
 }
 
+/// Counts the records with a key, for keys that never fall.
+class KeyCounter {
+ public:
+  KeyCounter(const std::vector<Key>& keys, const Records& sorted, const char* first)
+      : keys_(keys), sorted_(sorted) {
+    for (std::size_t step = std::bit_floor(sorted.count); step > 0; step /= 2) {
+      if (next_ + step <= sorted.count && compare(keys, sorted[next_ + step - 1], first) < 0) next_ += step;
+    }
+  }
+
+  std::size_t count(const char* record) {
+    while (next_ < sorted_.count && compare(keys_, sorted_[next_], record) < 0) ++next_;
+    std::size_t end = next_;
+    while (end < sorted_.count && compare(keys_, sorted_[end], record) == 0) ++end;
+    return end - next_;
+  }
+
+ private:
+  const std::vector<Key>& keys_;
+  const Records& sorted_;
+  std::size_t next_ = 0;
+};
+
+/// The multiset of the records that `keeps` wants, by how often `others` have their key. All are sorted.
+template <class Test>
+Word kept_multiset(const std::vector<Key>& keys, const Records& input, std::span<const Records> others,
+                   Test keeps) {
+  constexpr std::size_t records_per_search = 1 << 16;
+  return parallel_sum((input.count + records_per_search - 1) / records_per_search, [&](std::size_t block) {
+    const std::size_t first = block * records_per_search;
+    std::vector<KeyCounter> counters;
+    for (const Records& other : others) counters.emplace_back(keys, other, input[first]);
+    Word sum = 0;
+    for (std::size_t i = first; i < std::min(first + records_per_search, input.count); ++i) {
+      std::size_t count = 0;
+      for (KeyCounter& counter : counters) count += counter.count(input[i]);
+      if (keeps(count)) sum += hash(input[i], input.size);
+    }
+    return sum;
+  });
+}
+
+/// `min-count` keeps the keys that occur twice or more, and `except` those that the last input lacks.
+Word filtered_multiset(const std::vector<Key>& keys, std::span<const Records> inputs,
+                       const std::string& mode) {
+  Word sum = 0;
+  for (const Records& input : inputs) {
+    sum += mode == "except"
+               ? kept_multiset(keys, input, inputs.last(1), [](std::size_t count) { return count == 0; })
+               : kept_multiset(keys, input, inputs, [](std::size_t count) { return count >= 2; });
+  }
+  return sum;
+}
+
+/// In a random order of distinct keys, about every other one is less than the one before.
+void expect_disorder(const std::vector<Key>& keys, const Records& output) {
+  const Word falls = parallel_sum(
+      output.count, [&](std::size_t i) { return i > 0 && compare(keys, output[i - 1], output[i]) > 0; });
+  if (falls * 100 < output.count * 45 || falls * 100 > output.count * 55) fail("the order is not random");
+}
+
 void check(const std::string& mode, std::size_t size, const std::vector<Key>& keys, const char* path,
            const std::vector<const char*>& inputs) {
   if (mode == "index" || mode == "unstable-index") {
     return check_index(keys, Records(path, 8), Records(inputs[0], size), mode == "index");
   }
   Word multiset = 0;
-  if (mode == "sort") {
+  if (mode == "sort" || mode == "shuffle") {
     for (const char* input : inputs) multiset += Records(input, size).multiset();
+  } else if (mode == "min-count" || mode == "except") {
+    std::vector<Records> sorted;
+    sorted.reserve(inputs.size());
+    for (const char* input : inputs) sorted.emplace_back(input, size);
+    multiset = filtered_multiset(keys, sorted, mode);
   } else if (mode == "unique" || mode == "count" || mode == "sum") {
     multiset = group_multiset(keys, Records(inputs[0], size), mode);
   } else {
@@ -213,6 +300,7 @@ void check(const std::string& mode, std::size_t size, const std::vector<Key>& ke
   }
   const Records output(path, mode == "count" ? size + 8 : size);
   expect_contents(output, multiset);
+  if (mode == "shuffle") return expect_disorder(keys, output);
   expect_order(output.count,
                [&](std::size_t i, std::size_t j) { return compare(keys, output[i], output[j]) <= 0; });
 }
@@ -224,9 +312,12 @@ int main(int argc, char** argv) {
   if (mode == "digest" && argc == 3) {
     std::printf("%" PRIx64 "\n", digest(argv[2]));
   } else if (mode == "lines" && argc == 2) {
-    print_line_summary();
+    const Tally lines = tally_lines([](const char* line, std::size_t size) { return hash(line, size); });
+    std::printf("%" PRIu64 " %" PRIx64 "\n", lines.count, lines.sum);
+  } else if (mode == "line-checksum" && argc == 2) {
+    print_checksum(tally_lines(crc32));
   } else if (mode == "checksum" && argc == 4) {
-    std::printf("%" PRIx64 "\n", checksum(Records(argv[3], std::stoull(argv[2]))));
+    print_checksum(checksum(Records(argv[3], std::stoull(argv[2]))));
   } else if (argc >= 6) {
     std::vector<Key> keys;
     std::istringstream list(argv[3]);
