@@ -5,6 +5,13 @@
 
 namespace vastsort {
 
+/// The size of the vectors that these loops use on this machine.
+std::size_t vector_bytes();
+
+/// The lowest and the highest of one word or more.
+std::pair<std::uint32_t, std::uint32_t> range_of(const std::uint32_t* words, std::size_t count);
+std::pair<Word, Word> range_of(const Word* words, std::size_t count);
+
 /// Replaces all but the low `number_bits` of each item with its word's distance from the lowest word.
 /// Returns how many low bits of the distances had to be dropped.
 unsigned pack_items(const Word* words, std::size_t count, unsigned number_bits, Word* items);
@@ -26,6 +33,10 @@ void copy_past_cache(const std::byte* from, std::size_t size, std::byte* to);
 
 /// The sum of a hash of each record: the same for any order of the same records.
 std::uint64_t hash_records(const std::byte* records, std::size_t record_size, std::size_t count);
+
+/// The same, with each record bound to its position.
+std::uint64_t hash_placed_records(const std::byte* records, std::size_t record_size,
+                                  std::span<const std::uint32_t> positions);
 
 bool words_rise(const Word* words, std::size_t count, bool strictly);
 

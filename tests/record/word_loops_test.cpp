@@ -1,0 +1,41 @@
+#include "record/word_loops.hpp"
+
+#include <numeric>
+#include <random>
+#include <set>
+
+#include "support/instruction_sets.hpp"
+
+using namespace vastsort;
+
+TEST_CASE("the hash of placed records sees each bit and each position, but no order and no cut") {
+  constexpr std::size_t count = 11;  // Some fill vectors, and some are left over.
+  for_each_instruction_set([] {
+    for (const std::size_t size : {1, 4, 8, 12, 16, 17, 32, 63, 64, 100, 129}) {
+      CAPTURE(size);
+      std::mt19937 random(size);
+      std::vector<std::byte> records(count * size);
+      for (std::size_t i = 0; i < count; ++i) records[i * size + random() % size] = static_cast<std::byte>(i);
+      std::vector<std::uint32_t> positions(count);
+      std::iota(positions.begin(), positions.end(), 0);
+      const auto hash = [&] { return hash_placed_records(records.data(), size, positions); };
+
+      std::uint64_t one_by_one = 0;
+      for (std::size_t i = count; i-- > 0;)
+        one_by_one += hash_placed_records(&records[i * size], size, {&positions[i], 1});
+      REQUIRE(one_by_one == hash());
+
+      std::set<std::uint64_t> hashes{hash()};
+      for (std::size_t bit = 0; bit < 8 * records.size(); ++bit) {
+        records[bit / 8] ^= std::byte{1} << bit % 8;
+        hashes.insert(hash());
+        records[bit / 8] ^= std::byte{1} << bit % 8;
+      }
+      for (std::size_t i = 1; i < count; ++i) {
+        std::swap(positions[0], positions[i]);
+        hashes.insert(hash());
+      }
+      REQUIRE(hashes.size() == 8 * records.size() + count);
+    }
+  });
+}
