@@ -3,7 +3,7 @@
 #include <bit>
 #include <numeric>
 
-#include "cpu/vector_sort.hpp"
+#include "cpu/digit_sort.hpp"
 #include "record/atom_loops.hpp"
 #include "record/record_copy.hpp"
 #include "record/word_loops.hpp"
@@ -60,7 +60,7 @@ class KeySort {
     const Records records = gather_pieces(slice_.pieces, scratch_.first());
     std::byte* in_place = RecordBuffer::editable(records.bytes()).data();
     if (order_.is_its_word()) {
-      sort_words_(std::span(reinterpret_cast<Unsigned*>(in_place), count));
+      sort_words_(std::span(reinterpret_cast<Unsigned*>(in_place), count), spare);
       return records;
     }
     auto* codes = reinterpret_cast<Unsigned*>(items_);
@@ -68,7 +68,7 @@ class KeySort {
     if (slice_.worth_merging) {
       codes = merge_words_of(slice_, codes, spare);
     } else {
-      sort_words_(std::span(codes, count));
+      sort_words_(std::span(codes, count), spare);
     }
     decode_bare(order_, codes, count, in_place);
     return records;
@@ -123,7 +123,7 @@ class KeySort {
     if (items.size() == slice_.count && slice_.worth_merging) {
       if (merge_words_of(slice_, items_, words_) != items_) std::swap(items_, words_);
     } else if (!std::ranges::is_sorted(items)) {
-      sort_words_(items);
+      sort_words_(items, words_ + first);
     }
     const std::size_t next_word = dropped_bits > 0 ? word : word + 1;
     if (next_word < order_.words()) pending_.push_back({first, end, next_word});
@@ -137,7 +137,7 @@ class KeySort {
   Word* words_;
   const unsigned number_bits_;
   std::vector<SortedItems> pending_;
-  VectorSort sort_words_;
+  DigitSort sort_words_;
 };
 
 }  // namespace

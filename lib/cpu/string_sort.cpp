@@ -1,6 +1,6 @@
 #include "cpu/string_sort.hpp"
 
-#include "cpu/vector_sort.hpp"
+#include "cpu/digit_sort.hpp"
 
 namespace vastsort {
 namespace {
@@ -100,15 +100,18 @@ class StringSort {
   void sort_by_size(std::span<std::uint64_t> items, std::size_t depth) {
     for (std::uint64_t& item : items)
       item = (std::min(key_size(item), depth) << 32 ^ flip_) | (item & number_mask_);
-    sort_words_(items);
+    sort_words_(items, spare_items());
+  }
+
+  std::uint64_t* spare_items() const {
+    return reinterpret_cast<std::uint64_t*>(
+        scratch_.first().append_unset(slice_.count, sizeof *items_).data());
   }
 
   void sort_items(std::span<std::uint64_t> items) {
-    if (items.size() < slice_.count || !slice_.worth_merging) return sort_words_(items);
-    const Bytes spare = scratch_.first().append_unset(items.size(), sizeof(std::uint64_t));
-    if (merge_words_of(slice_, items_, reinterpret_cast<std::uint64_t*>(spare.data())) != items_) {
-      copy_bytes(spare, reinterpret_cast<std::byte*>(items_));
-    }
+    std::uint64_t* const spare = spare_items();
+    if (items.size() < slice_.count || !slice_.worth_merging) return sort_words_(items, spare);
+    if (merge_words_of(slice_, items_, spare) != items_) std::copy_n(spare, items.size(), items_);
   }
 
   const SlicePieces& slice_;
@@ -120,7 +123,7 @@ class StringSort {
   const std::size_t bytes_per_round_;
   const std::uint64_t flip_;  // Of an item's key bits, for a descending order.
   std::vector<SortedItems> pending_;
-  VectorSort sort_words_;
+  DigitSort sort_words_;
 };
 
 }  // namespace

@@ -1,0 +1,125 @@
+#include "cpu/digit_sort.hpp"
+
+#include <array>
+#include <bit>
+#include <utility>
+
+#include "record/word_loops.hpp"
+
+namespace vastsort {
+namespace {
+
+/// With more, a pass would fill more places at once than a core's cache can hold.
+constexpr unsigned most_digit_bits = 11;
+
+/// The digits have this many bits more than it takes to number the words, so that few words tie.
+constexpr unsigned spare_bits = 5;
+
+/// For fewer words, clearing and summing the counts takes longer than the passes.
+constexpr std::size_t least_words_for_digits = 128;
+
+/// Where a word is likely to tie with more others than this, insertion would undo the gain.
+constexpr double most_expected_ties = 4;
+
+/// A word that must move further shows a crowd of ties, which is sorted on its own.
+constexpr std::size_t longest_insertion = 16;
+
+/// With 64-byte vectors, the quicksort is as fast as the passes or faster. With 32-byte ones it takes up to
+/// three times as long for 64-bit words. For 32-bit words, the passes were a third faster on AMD's cores and
+/// slower on Intel's.
+template <class Unsigned>
+bool digits_beat_vectors() {
+  constexpr std::size_t wide_vector_bytes = 64;
+  if (vector_bytes() >= wide_vector_bytes) return false;
+#ifdef __x86_64__
+  return sizeof(Unsigned) == sizeof(std::uint64_t) || __builtin_cpu_is("amd");
+#else
+  return sizeof(Unsigned) == sizeof(std::uint64_t);
+#endif
+}
+
+using DigitCounts = std::array<std::uint32_t, std::size_t{1} << most_digit_bits>;
+
+/// Turns counts into places. Returns the chance that two words have the same digit.
+double counts_to_places(std::span<std::uint32_t> counts) {
+  std::uint64_t pairs = 0;
+  std::uint32_t place = 0;
+  for (std::uint32_t& entry : counts) {
+    const std::uint32_t count = std::exchange(entry, place);
+    pairs += std::uint64_t{count} * count;
+    place += count;
+  }
+  return static_cast<double>(pairs - place) / place / place;
+}
+
+template <class Unsigned, class DigitOf>
+void scatter_by_digit(const Unsigned* from, std::size_t count, DigitCounts& places, Unsigned* to,
+                      DigitOf digit_of) {
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    const Unsigned word = from[i];
+    to[places[digit_of(word)]++] = word;
+  }
+}
+
+}  // namespace
+
+template <class Unsigned>
+void DigitSort::sort(std::span<Unsigned> all, Unsigned* spare) const {
+  const std::size_t count = all.size();
+  if (count < least_words_for_digits || !digits_beat_vectors<Unsigned>()) return quicksort_(all);
+  Unsigned* const words = all.data();
+  const auto [lowest, highest] = range_of(words, count);
+  if (lowest == highest) return;
+  const unsigned range_bits = std::bit_width<Unsigned>(highest - lowest);
+  const unsigned wanted_bits = std::min<unsigned>(std::bit_width(count) + spare_bits, range_bits);
+  const unsigned digit_bits = std::min((wanted_bits + 1) / 2, most_digit_bits);
+  const unsigned shift = range_bits - std::min(range_bits, 2 * digit_bits);
+  const std::size_t digits = std::size_t{1} << digit_bits;
+  const auto top_bits = [lowest = lowest, shift](Unsigned word) { return (word - lowest) >> shift; };
+  const auto low_digit = [=](Unsigned word) { return top_bits(word) & (digits - 1); };
+  const auto high_digit = [lowest = lowest, by = shift + digit_bits](Unsigned word) {
+    return (word - lowest) >> by;
+  };
+
+  DigitCounts low;
+  DigitCounts high;
+  std::fill_n(low.begin(), digits, 0);
+  std::fill_n(high.begin(), digits, 0);
+#pragma GCC unroll 4
+  for (std::size_t i = 0; i < count; ++i) {
+    const Unsigned top = top_bits(words[i]);
+    ++low[top & (digits - 1)];
+    ++high[top >> digit_bits];
+  }
+  const double tie_chance = counts_to_places({low.data(), digits}) * counts_to_places({high.data(), digits});
+  if (shift > 0 && tie_chance * static_cast<double>(count) > most_expected_ties) return quicksort_(all);
+  scatter_by_digit(words, count, low, spare, low_digit);
+  scatter_by_digit(spare, count, high, words, high_digit);
+  if (shift == 0) return;
+
+  for (std::size_t next = 1; next < count; ++next) {
+    const Unsigned word = words[next];
+    if (words[next - 1] <= word) [[likely]]
+      continue;
+    if (next >= longest_insertion && word < words[next - longest_insertion]) {
+      const auto ties = std::ranges::equal_range(all, top_bits(word), {}, top_bits);
+      sort<Unsigned>(ties, spare);
+      next = ties.end() - all.begin() - 1;
+      continue;
+    }
+    std::size_t place = next;
+    for (; place > 0 && word < words[place - 1]; --place) words[place] = words[place - 1];
+    words[place] = word;
+  }
+}
+
+void DigitSort::operator()(std::span<std::uint32_t> words, std::uint32_t* spare) const {
+  sort(words, spare);
+}
+
+void DigitSort::operator()(std::span<std::uint64_t> words, std::uint64_t* spare) const {
+  sort(words, spare);
+}
+
+}  // namespace vastsort

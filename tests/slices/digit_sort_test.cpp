@@ -1,0 +1,50 @@
+#include "cpu/digit_sort.hpp"
+
+#include <random>
+
+#include "support/instruction_sets.hpp"
+
+namespace {
+
+/// Each shape leaves other work after the passes: none, short insertions, crowds, or too many ties to try.
+template <class Word>
+void check_digit_sort(unsigned seed) {
+  CAPTURE(seed, sizeof(Word));
+  std::mt19937_64 random(seed);
+  const auto lowest = static_cast<Word>(random());
+  const unsigned dropped_bits = random() % 64;
+  const auto draw = [&]() -> Word {
+    switch (seed % 6) {
+      case 0:
+        return random();
+      case 1:
+        return lowest + (random() >> dropped_bits);
+      case 2:
+        return random() % 40 == 0 ? lowest + (random() >> (random() % 30 + 34)) : random();
+      case 3:
+        return random() % 40 == 0 ? random() % 500 - 250 : random();  // Crowds at both ends.
+      case 4:
+        return random() >> random() % 64;
+      default:
+        return random() % 3 * lowest;
+    }
+  };
+  std::vector<Word> words(random() % (seed % 5 == 0 ? 300 : 6000));
+  std::ranges::generate(words, draw);
+  std::vector<Word> expected = words;
+  std::ranges::sort(expected);
+  std::vector<Word> spare(words.size());
+  vastsort::DigitSort()(std::span(words), spare.data());
+  REQUIRE((words == expected));
+}
+
+}  // namespace
+
+TEST_CASE("words are sorted by digits, or else by vectors, under every instruction set") {
+  for_each_instruction_set([] {
+    for (unsigned seed = 0; seed < 90; ++seed) {
+      check_digit_sort<std::uint32_t>(seed);
+      check_digit_sort<std::uint64_t>(seed);
+    }
+  });
+}
