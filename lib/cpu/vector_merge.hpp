@@ -7,7 +7,7 @@
 
 namespace vastsort {
 
-/// Each level of a merge tree costs about a tenth of sorting again, but short runs waste the vectors.
+/// Each level of a merge tree costs about a seventh of sorting again, but short runs waste the vectors.
 constexpr bool merging_beats_sorting(std::size_t runs, std::size_t words) {
   return runs <= 128 && words >= 128 * runs;
 }

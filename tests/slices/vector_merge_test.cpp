@@ -13,11 +13,16 @@ void check_merge_of_words(unsigned seed) {
   std::mt19937_64 random(seed);
   const std::size_t longest_run = seed % 2 == 0 ? 40 : 1000;
   const auto draw = [&](std::size_t run) -> Word {
-    switch (seed % 3) {
+    switch (seed % 7) {
       case 0:
         return random();
       case 1:
         return random() % 4 - 2;  // The highest word must not pass for padding.
+      case 2:
+        return std::numeric_limits<Word>::max() - random() % 1000;
+      case 3:
+        // The widest range that doubles can stand for, and one a little wider.
+        return random() % 2 == 0 ? random() % 2 : static_cast<Word>(0x7FE0000000000000 - 1 + random() % 2);
       default:
         return run % 3 * 1000 + random() % 1000;  // Runs that do not overlap end at different times.
     }
