@@ -34,12 +34,11 @@ Grid linear_grid(std::span<const Word> boundaries, int cell_bits) {
   return {origin, shift, false, static_cast<std::uint32_t>(((boundaries.back() - origin) >> shift) + 1)};
 }
 
-Grid logarithmic_grid(std::span<const Word> boundaries, int cell_bits) {
+Grid logarithmic_grid(Word origin, int cell_bits) {
   constexpr int side_and_exponent_bits = 7;
   constexpr unsigned fraction_bits = 52;
   const unsigned kept = std::max(cell_bits - side_and_exponent_bits, 0);
-  return {boundaries[boundaries.size() / 2], fraction_bits - kept, true,
-          1U << (side_and_exponent_bits + kept)};
+  return {origin, fraction_bits - kept, true, 1U << (side_and_exponent_bits + kept)};
 }
 
 /// The cheapest grid that leaves the least to search. Words that need a fine grid use few of its cells, so
@@ -50,8 +49,11 @@ Grid choose_grid(std::span<const Word> boundaries) {
   Grid best;
   int least_steps = std::numeric_limits<int>::max();
   for (const int extra_bits : {2, 6, 10}) {
-    for (const auto make_grid : {linear_grid, logarithmic_grid}) {
-      const Grid grid = make_grid(boundaries, std::min(bits + extra_bits, 20));
+    const int cell_bits = std::min(bits + extra_bits, 20);
+    // Keys crowd round their median, as signed ones do round zero, or at one end, as sizes and counts do.
+    for (const Grid& grid :
+         {linear_grid(boundaries, cell_bits), logarithmic_grid(boundaries[boundaries.size() / 2], cell_bits),
+          logarithmic_grid(boundaries.front(), cell_bits), logarithmic_grid(boundaries.back(), cell_bits)}) {
       const int steps = std::bit_width(crowding(grid, boundaries));
       if (steps == 1) return grid;
       if (steps >= least_steps) continue;
