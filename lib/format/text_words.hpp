@@ -6,6 +6,7 @@
 #include <bit>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <string_view>
 
 namespace vastsort {
@@ -54,13 +55,17 @@ constexpr unsigned count_leading_digits(std::uint64_t word) {
   return first_marked_byte(mark_bytes_below(word ^ in_each_byte('0'), 10) ^ in_each_byte(0x80));
 }
 
-/// The value of the word's first `count` digits, which are at most eight.
-constexpr std::uint64_t value_of_leading_digits(std::uint64_t word, unsigned count) {
-  const unsigned half_shift = 32 - 4 * count;  // One shift by 64 would be undefined.
-  word = (word & in_each_byte(0x0F)) << half_shift << half_shift;
+/// Each byte holds a digit's value.
+constexpr std::uint64_t value_of_eight_digits(std::uint64_t word) {
   word = (word * (10 << 8 | 1)) >> 8 & 0x00FF00FF00FF00FF;
   word = (word * (100 << 16 | 1)) >> 16 & 0x0000FFFF0000FFFF;
   return (word * (std::uint64_t{10000} << 32 | 1)) >> 32;
+}
+
+/// The value of the word's first `count` digits, which are at most eight.
+constexpr std::uint64_t value_of_leading_digits(std::uint64_t word, unsigned count) {
+  const unsigned half_shift = 32 - 4 * count;  // One shift by 64 would be undefined.
+  return value_of_eight_digits((word & in_each_byte(0x0F)) << half_shift << half_shift);
 }
 
 inline constexpr std::array<std::uint32_t, 9> small_powers_of_ten{1,      10,      100,      1000,     10000,
@@ -76,6 +81,21 @@ inline std::uint64_t value_of_digits(std::string_view digits, std::uint64_t valu
     value = value * small_powers_of_ten[count] + value_of_leading_digits(load_text_word(&digits[at]), count);
   }
   return value;
+}
+
+/// Nothing, unless the text is from one to 16 digits. It takes no branch that depends on how many.
+[[gnu::always_inline]] inline std::optional<std::uint64_t> value_if_short_digits(std::string_view text) {
+  if (text.size() - 1 >= 16) return std::nullopt;
+  // A head of one to eight digits, and eight more or none.
+  const std::size_t head_size = (text.size() - 1) % 8 + 1;
+  const std::uint64_t has_tail = -((text.size() - 1) / 8);
+  const std::uint64_t head = (load_text_word(text.data()) ^ in_each_byte('0')) << (64 - 8 * head_size);
+  const std::uint64_t tail = (load_text_word(text.data() + head_size) ^ in_each_byte('0')) & has_tail;
+  constexpr std::uint64_t to_top_bit = in_each_byte(0x80 - 10);
+  if (((head | tail | (head + to_top_bit) | (tail + to_top_bit)) & in_each_byte(0x80)) != 0)
+    return std::nullopt;
+  return value_of_eight_digits(head) * (1 + (has_tail & (small_powers_of_ten[8] - 1))) +
+         value_of_eight_digits(tail);
 }
 
 /// Where the digits that start at `at` end, at the latest at `end`.

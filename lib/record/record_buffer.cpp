@@ -82,7 +82,10 @@ void RecordBuffer::append_picked(const Records& from, std::span<const std::uint3
   const std::size_t last = numbers.size() - 1;
   for (std::size_t i = 0; i <= last; ++i) {
     __builtin_prefetch(offsets + numbers[std::min(i + 2 * picks_ahead, last)]);
-    __builtin_prefetch(base + offsets[numbers[std::min(i + picks_ahead, last)]]);
+    const std::byte* coming = base + offsets[numbers[std::min(i + picks_ahead, last)]];
+    __builtin_prefetch(coming);
+    __builtin_prefetch(coming + cache_line / 2);
+    __builtin_prefetch(to + end + picks_ahead * cache_line, 1);
     const std::uint32_t number = numbers[i];
     const std::size_t size = offsets[number + 1] - offsets[number];
     copy_with_slack(to + end, base + offsets[number], size);

@@ -43,7 +43,7 @@ class FieldsLineKeyer final : public LoopingKeyer<FieldsLineKeyer> {
     for (const LineKey& key : keying.keys) steps_.push_back({key, fields_.cut_for(key), shortcut_for(key)});
   }
 
-  void append_key(std::string_view row, ByteBuilder& to) override {
+  [[gnu::always_inline]] void append_key(std::string_view row, ByteBuilder& to) override {
     const std::string_view line = without_terminator(row);
     fields_.scan(line);
     for (const Step& step : steps_) {

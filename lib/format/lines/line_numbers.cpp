@@ -87,6 +87,17 @@ Decimal LineNumbers::read_decimal(std::string_view key) {
   return number;
 }
 
+void LineNumbers::append_leading_number(std::string_view key, ByteBuilder& to) {
+  const char* const end = key.data() + key.size();
+  const char* at = skip_line_blanks(key.data(), end);
+  const bool negative = take_sign(at, end, false);
+  const std::string_view digits(at, skip_digits(at, end));
+  const char next = at[digits.size()];
+  if (digits.size() > max_word_digits || next == point_ || next == separator_or_point_)
+    return append_decimal_code(read_decimal(key), to);
+  append_integer_code(value_of_digits(digits), negative, to);
+}
+
 // A unit counts only if each separator before it stands between two digits.
 unsigned LineNumbers::unit_rank(std::string_view key) const {
   const char* const end = key.data() + key.size();

@@ -13,23 +13,14 @@ class LineNumbers {
  public:
   explicit LineNumbers(const LineLocale& locale);
 
-  /// As -n. Integers of up to 15 digits take no branch that depends on their length or sign.
+  /// As -n. Most keys are an integer and nothing else.
   [[gnu::always_inline]] void append_plain(std::string_view key, ByteBuilder& to) {
     const char* const end = key.data() + key.size();
     const char* at = skip_line_blanks(key.data(), end);
     const bool negative = *at == '-' && at < end;
     at += static_cast<int>(negative);
-    const std::uint64_t first = load_text_word(at);
-    const std::uint64_t second = load_text_word(at + 8);
-    const unsigned in_first = count_leading_digits(first);
-    const unsigned in_second = count_leading_digits(second) & -(in_first / 8);
-    const unsigned digits = std::min<std::size_t>(in_first + in_second, end - at);
-    if (digits == 16 || at[digits] == point_ || at[digits] == separator_or_point_) [[unlikely]]
-      return append_decimal_code(read_decimal(key), to);
-    const unsigned head = std::min(digits, 8U);
-    const std::uint64_t value = value_of_leading_digits(first, head) * small_powers_of_ten[digits - head] +
-                                value_of_leading_digits(second, digits - head);
-    append_integer_code(value, negative, to);
+    const std::optional<std::uint64_t> value = value_if_short_digits({at, end});
+    value ? append_integer_code(*value, negative, to) : append_leading_number(key, to);
   }
 
   /// As -h.
@@ -39,6 +30,8 @@ class LineNumbers {
   void append_general(std::string_view key, ByteBuilder& to);
 
  private:
+  void append_leading_number(std::string_view key, ByteBuilder& to);
+
   /// The result may point into digits_.
   Decimal read_decimal(std::string_view key);
   const char* take_fraction(const char* at, const char* end, Decimal& number) const;
