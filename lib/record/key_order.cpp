@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <numeric>
 
 #include "record/atom_loops.hpp"
 #include "record/word_loops.hpp"
@@ -233,7 +234,11 @@ std::size_t KeyOrder::find_group_starts(const Records& sorted, std::uint32_t* st
         groups += differs(i) ? 1 : 0;
       }
     };
-    if (words() > 1) {
+    const bool all_differ_so_far = groups == first + 1;
+    if (all_differ_so_far && words_rise(batch.data(), count, true)) {
+      std::iota(starts + groups, starts + groups + count - 1, static_cast<std::uint32_t>(first + 1));
+      groups += count - 1;
+    } else if (words() > 1) {
       mark([&](std::size_t i) {
         return batch[i - 1] != batch[i] || compare(start + (i - 1) * size, start + i * size, 1) != 0;
       });

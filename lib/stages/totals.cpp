@@ -5,6 +5,7 @@
 
 #include <array>
 #include <numeric>
+#include <utility>
 
 #include "format/binary/text_lines.hpp"
 #include "record/record_copy.hpp"
@@ -65,15 +66,31 @@ void total(const RecordForms& forms, const Records& members, Members kind, Bytes
   }
 }
 
+/// With many distinct keys this is most of the work of --count, so it is done in one pass.
+void append_counted(const Records& records, std::span<const std::uint32_t> starts, std::size_t end,
+                    RecordBuffer& to) {
+  std::byte* const groups = to.append_unset(starts.size(), records.stride() + sizeof(std::uint64_t)).data();
+  with_record_copy(records.stride(), [=, from = records.data()](auto copy) {
+    const std::size_t size = copy.size + sizeof(std::uint64_t);
+    std::size_t start = starts[0];
+    for (std::size_t i = 0; i < starts.size(); ++i) {
+      const std::size_t next = i + 1 < starts.size() ? starts[i + 1] : end;
+      copy(groups + i * size, from + start * copy.size);
+      store_u64(groups + i * size + copy.size, next - std::exchange(start, next));
+    }
+  });
+}
+
 }  // namespace
 
 void append_groups(const RecordForms& forms, const Records& members, Members kind,
                    std::span<const std::uint32_t> starts, std::size_t end, RecordBuffer& to) {
   if (starts.empty()) return;
+  const bool only_counts = forms.sums.empty() && forms.real_sums.empty() && kind == Members::records;
+  if (only_counts && members.stride() != 0) return append_counted(members, starts, end, to);
   const std::size_t before = to.records().count();
   to.append_picked(members.first(end), starts, kind == Members::records ? forms.totals_size : 0);
   const Records groups = to.records().after(before);
-  const bool only_counts = forms.sums.empty() && forms.real_sums.empty() && kind == Members::records;
   for (std::size_t i = 0; i < starts.size(); ++i) {
     const std::size_t next = i + 1 < starts.size() ? starts[i + 1] : end;
     const Bytes group = RecordBuffer::editable(groups[i]);
