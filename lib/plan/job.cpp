@@ -7,7 +7,6 @@
 #include "io/output_file.hpp"
 #include "plan/tuning.hpp"
 #include "runtime/message.hpp"
-#include "runtime/resources.hpp"
 
 namespace vastsort {
 namespace {
@@ -27,7 +26,7 @@ DeviceChoice choose_device(const Options& options) {
   return device == "cpu" ? DeviceChoice{cpu} : DeviceChoice{named, device};
 }
 
-Stats choose_resources(const Options& options, std::uint64_t usable) {
+Stats choose_resources(const Options& options, std::uint64_t usable, const GroupLimits& group) {
   if (options.buffer_size != 0 && options.buffer_size < tuning::least_budget) {
     fail("the buffer size (-S) must be at least 1 MiB, not {}; a bare number is KiB",
          format_size(options.buffer_size));
@@ -39,8 +38,9 @@ Stats choose_resources(const Options& options, std::uint64_t usable) {
   stats.buffer_size = std::max(tuning::least_budget, std::min(wanted, usable / 4 * 3));
 
   const std::uint64_t affordable = std::min<std::uint64_t>(
-      tuning::free_threads + stats.buffer_size / tuning::budget_per_further_thread, most_threads());
-  stats.threads = std::min<std::uint64_t>(options.threads != 0 ? options.threads : usable_cpus(), affordable);
+      tuning::free_threads + stats.buffer_size / tuning::budget_per_further_thread, most_threads(group));
+  stats.threads =
+      std::min<std::uint64_t>(options.threads != 0 ? options.threads : usable_cpus(group), affordable);
   return stats;
 }
 
@@ -49,8 +49,9 @@ Stats choose_resources(const Options& options, std::uint64_t usable) {
 Job::Job(const Options& options, const std::string& output_path)
     : options_(options),
       device_(choose_device(options)),
-      machine_memory_(resident_memory_left()),
-      stats_(choose_resources(options, usable_memory(machine_memory_))),
+      group_limits_(cgroup_limits()),
+      machine_memory_(resident_memory_left(group_limits_)),
+      stats_(choose_resources(options, usable_memory(machine_memory_), group_limits_)),
       budget_(stats_.buffer_size),
       temp_(options.temporary_directories, output_directory(output_path),
             std::min<std::size_t>(

@@ -9,6 +9,7 @@
 
 #include "io/temp_space.hpp"
 #include "runtime/memory_budget.hpp"
+#include "runtime/resources.hpp"
 #include "vastsort/vastsort.hpp"
 
 namespace vastsort {
@@ -76,6 +77,7 @@ class Job {
 
   const Options& options_;
   DeviceChoice device_;
+  GroupLimits group_limits_;  // Read once, since that is a good part of a small job.
   std::uint64_t machine_memory_;
   Stats stats_;
   MemoryBudget budget_;

@@ -118,11 +118,11 @@ GroupLimits cgroup_limits(const fs::path& membership, const fs::path& mounts) {
   return limits;
 }
 
-std::uint64_t resident_memory_left() {
+std::uint64_t resident_memory_left(const GroupLimits& group) {
   const auto available = read_number("/proc/meminfo", "MemAvailable:");
   const std::uint64_t machine =
       available ? *available * 1024 : ::sysconf(_SC_AVPHYS_PAGES) * ::sysconf(_SC_PAGESIZE);
-  return std::min({machine, cgroup_limits().memory.value_or(unlimited), soft_limit(RLIMIT_RSS)});
+  return std::min({machine, group.memory.value_or(unlimited), soft_limit(RLIMIT_RSS)});
 }
 
 std::uint64_t usable_memory(std::uint64_t resident_left) {
@@ -131,15 +131,15 @@ std::uint64_t usable_memory(std::uint64_t resident_left) {
   return std::min(resident_left, address_space_left() / 2);
 }
 
-unsigned usable_cpus() {
+unsigned usable_cpus(const GroupLimits& group) {
   const auto allowed = static_cast<unsigned>(tbb::info::default_concurrency());
-  return std::min(allowed, cgroup_limits().cpus.value_or(allowed));
+  return std::min(allowed, group.cpus.value_or(allowed));
 }
 
-unsigned most_threads() {
+unsigned most_threads(const GroupLimits& group) {
   constexpr std::uint64_t reserved_by_a_thread = 72 << 20;  // Its stack and malloc arena.
   // TBB ends the process if a thread fails to start, so half of the tasks are left for others.
-  const std::uint64_t tasks = std::min(user_tasks_left(), cgroup_limits().tasks.value_or(unlimited));
+  const std::uint64_t tasks = std::min(user_tasks_left(), group.tasks.value_or(unlimited));
   return static_cast<unsigned>(
       std::min({address_space_left() / 3 / reserved_by_a_thread + 1, tasks / 2 + 1, thread_ceiling}));
 }

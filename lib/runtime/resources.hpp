@@ -21,7 +21,7 @@ GroupLimits cgroup_limits(const std::filesystem::path& membership = "/proc/self/
                           const std::filesystem::path& mounts = "/sys/fs/cgroup");
 
 /// What the process and its files' cache may fill: the least of free memory, the cgroup's and `ulimit -m`.
-std::uint64_t resident_memory_left();
+std::uint64_t resident_memory_left(const GroupLimits& group = cgroup_limits());
 
 /// How much of that the limits on address space and data let the process take for records.
 std::uint64_t usable_memory(std::uint64_t resident_left = resident_memory_left());
@@ -34,10 +34,10 @@ constexpr bool outgrows_page_cache(std::uint64_t resident_left, std::uint64_t jo
 }
 
 /// The least of the affinity mask and the cgroup's quota.
-unsigned usable_cpus();
+unsigned usable_cpus(const GroupLimits& group = cgroup_limits());
 
 /// How many threads the limits on address space and on tasks have room for.
-unsigned most_threads();
+unsigned most_threads(const GroupLimits& group = cgroup_limits());
 
 /// Whether a limit or strict overcommit can make even a small allocation fail.
 bool allocations_may_fail();
