@@ -130,7 +130,7 @@ void InputSet::State::reserve_for_reading() {
   }
   const std::optional<std::uint64_t> bytes = size_of(whole_parts(files)).input_bytes;
   if (text) memory.reserve_for_text(bytes);
-  if (has_fortran_order) return memory.reserve_for_bands(bytes);
+  if (has_fortran_order) return memory.reserve_for_bands(bytes, context.headers.format().layout.record_size);
   if (!memory.is_worth_direct_reads(plain_bytes)) return;
   std::uint64_t cached = 0;
   for (const InputFile& file : files) cached += file.cached_bytes();

@@ -8,8 +8,8 @@
 namespace vastsort {
 namespace {
 
-/// The inputs take an eighth of the budget at most. Text that waits for its keys has one of these parts, and
-/// decoders, direct reads and bands have the others.
+/// The inputs take an eighth of the budget, as a rule. Text that waits for its keys has one of these parts,
+/// and decoders, direct reads and bands have the others.
 constexpr std::uint64_t parts_of_budget = 32;
 constexpr std::uint64_t parts_for_bytes = 3;
 
@@ -44,6 +44,11 @@ constexpr std::size_t most_direct_readers = 16;
 /// One band is being used up while the next is read.
 constexpr std::uint64_t bands_at_once = 2;
 constexpr std::uint64_t most_band_bytes = 64 * mib;
+
+/// A band takes a system call for each column, which outweighs all else with fewer rows than this. So bands
+/// of wide rows take up to three quarters of the budget, if the sort is still left with a good many rows.
+constexpr std::uint64_t least_band_rows = 512;
+constexpr std::uint64_t least_rows_per_part = 8;
 
 [[noreturn]] void fail_for_window(std::string_view name, std::uint64_t needed, std::uint64_t budget) {
   fail("decompressing {} takes {} of memory; give -S {}M or more", name, format_size(needed),
@@ -189,9 +194,14 @@ std::unique_ptr<InputBytes> InputMemory::range_reader(ReadAt read_at, std::funct
                                             direct_readers_left_);
 }
 
-void InputMemory::reserve_for_bands(std::optional<std::uint64_t> bytes) {
+void InputMemory::reserve_for_bands(std::optional<std::uint64_t> bytes, std::size_t row_size) {
   const std::uint64_t bands = bands_at_once * std::max<std::size_t>(merged_, 1);
-  band_bytes_ = std::min({spare_allowance() / bands, most_band_bytes, bytes.value_or(UINT64_MAX)});
+  const std::uint64_t budget = resources_.budget.total();
+  const bool leaves_enough_rows = budget / parts_of_budget >= row_size * least_rows_per_part;
+  const std::uint64_t for_wide_rows =
+      leaves_enough_rows ? std::min(budget / 4 * 3, bands * least_band_rows * row_size) : 0;
+  band_bytes_ = std::min({std::max(spare_allowance(), left_after(for_wide_rows, reserved_)) / bands,
+                          most_band_bytes, bytes.value_or(UINT64_MAX)});
   reserve(band_bytes_ * bands);
 }
 

@@ -27,7 +27,7 @@ class InputMemory {
   /// `unseen` pipes have not been opened yet, and may be compressed too. Fails if a window is too large.
   void reserve_for_decoders(std::span<const CompressedInput> inputs, std::size_t unseen);
   void reserve_for_direct_reads(std::size_t files, std::uint64_t bytes);
-  void reserve_for_bands(std::optional<std::uint64_t> bytes);
+  void reserve_for_bands(std::optional<std::uint64_t> bytes, std::size_t row_size);
   void reserve_for_text(std::optional<std::uint64_t> bytes);
 
   /// How many decoders may be open at once.
