@@ -15,6 +15,9 @@ class ChunkSorter {
   /// The source must have no least capacity.
   virtual std::uint64_t load(Source& source) = 0;
 
+  /// Whether load() takes the input's own records under --index, and only the slices have their positions.
+  virtual bool adds_positions() const { return false; }
+
   /// The chunk in sorted order. May be called again.
   virtual SliceStream slices() = 0;
 

@@ -1,4 +1,4 @@
-// Streams a chunk to an OpenCL device and back through its pinned ring, which has a buffer for each slot.
+// Streams a chunk to an OpenCL device and back through its pinned ring, which has buffers for each slot.
 
 #include "chunk/device_chunk_sorter.hpp"
 
@@ -24,7 +24,6 @@ DeviceRequest device_request_for(const SortContext& context) {
           .host_memory = plan.device_host_bytes,
           .records = std::max<std::uint64_t>(std::min(weight, load.most_chunk_bytes) / load.record_weight, 1),
           .slots = plan.transfer_slots,
-          .slot_bytes = plan.transfer_records * load.record_weight,
           .time_kernels = options.time_kernels,
           .turn = options.device_turn,
           .least_speed = choice.is_automatic() ? least_gpu_speed(load) : 0};
@@ -34,16 +33,20 @@ namespace {
 
 class DeviceRecordSorter final : public DeviceChunkSorter {
  public:
-  DeviceRecordSorter(SortContext& context, bool streams)
+  DeviceRecordSorter(SortContext& context, const DeviceUse& use)
       : context_(context),
         plan_(context.plan),
-        size_(context.workload.record_weight),
-        streams_(streams),
-        device_(open_device_sorter(device_request_for(context),
-                                   static_cast<const KeyOrder&>(*context.forms.record_order))),
+        adds_positions_(can_add_positions(context)),
+        size_(adds_positions_ ? context.forms.input_size : context.workload.record_weight),
+        streams_(use.streams),
+        first_position_(use.first_position),
+        device_(open_device()),
         reservation_(context.job.budget().reserve(device_->host_bytes())) {}
 
-  bool holds_all() const override { return context_.workload.fits_in(device_->capacity() * size_); }
+  bool holds_all() const override {
+    return context_.workload.fits_in(device_->capacity() * context_.workload.record_weight);
+  }
+  bool adds_positions() const override { return adds_positions_; }
   std::size_t most_slots() const override { return plan_.transfer_slots; }
   std::uint64_t reserved_bytes() const override { return reservation_.bytes(); }
 
@@ -56,6 +59,7 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
       device_->upload(batch.slot, batch.weight_before / size_, batch.in_room().size() / size_);
       context_.job.advance(batch.input_bytes);
     };
+    first_position_ += records_;
     records_ = scan(source, plan_.transfer_slots, {room, upload});
     if (records_ > 0) device_->sort(records_);
     // Only a chunk that is the whole input goes straight to the output.
@@ -69,8 +73,9 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
       const std::size_t count = std::min<std::uint64_t>(plan_.transfer_records, records_ - next);
       if (count == 0) return {};
       return {[this, first = std::exchange(next, next + count), count](std::size_t slot) {
-        device_->download(slot, first, count);
-        return Records(device_->slot(slot).first(count * size_), size_);
+        const std::span positions = device_->download(slot, first, count);
+        const Records records(device_->slot(slot).first(count * size_), size_);
+        return adds_positions_ ? with_positions(records, positions, context_.scratch(slot).first()) : records;
       }};
     };
   }
@@ -78,6 +83,35 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
   void report(Stats& stats) override { device_->report(stats); }
 
  private:
+  /// Under --index, keys that are whole records need not take their positions along: the device returns
+  /// those. A selection leaves gaps between them, and --verify must see them from the start.
+  static bool can_add_positions(const SortContext& context) {
+    const RecordForms& forms = context.forms;
+    return forms.indexed_keys && forms.indexed_keys->size == forms.input_size && !forms.verified &&
+           !context.workload.is_selection();
+  }
+
+  std::unique_ptr<DeviceSorter> open_device() const {
+    DeviceRequest request = device_request_for(context_);
+    request.slot_bytes = plan_.transfer_records * size_;
+    request.needs_positions = adds_positions_;
+    const auto& order = static_cast<const KeyOrder&>(*context_.forms.record_order);
+    return open_device_sorter(request, adds_positions_ ? KeyOrder(size_, context_.forms.input_keys) : order);
+  }
+
+  Records with_positions(const Records& keys, std::span<const std::uint32_t> positions,
+                         RecordBuffer& to) const {
+    std::byte* const records = to.append_unset(keys.count(), size_ + sizeof(std::uint64_t)).data();
+    with_record_copy(size_, [=, from = keys.data(), first = first_position_](auto copy) {
+      const std::size_t size = copy.size + sizeof(std::uint64_t);
+      for (std::size_t i = 0; i < positions.size(); ++i) {
+        copy(records + i * size, from + i * copy.size);
+        store_u64(records + i * size + copy.size, first + positions[i]);
+      }
+    });
+    return to.records();
+  }
+
   /// A chunk's check ends with its last slice. That is too late for a stream, and a limit may never get
   /// there.
   void check_ahead() {
@@ -94,8 +128,10 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
 
   SortContext& context_;
   const Plan& plan_;
-  const std::size_t size_;
+  const bool adds_positions_;
+  const std::size_t size_;  // Of the records on the device.
   bool streams_;
+  std::uint64_t first_position_;  // Of the chunk, in the input.
   std::unique_ptr<DeviceSorter> device_;
   Reservation reservation_;
   std::uint64_t records_ = 0;
@@ -103,9 +139,9 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
 
 }  // namespace
 
-std::unique_ptr<DeviceChunkSorter> make_device_chunk_sorter(SortContext& context, bool streams) {
+std::unique_ptr<DeviceChunkSorter> make_device_chunk_sorter(SortContext& context, const DeviceUse& use) {
   if (context.workload.has_offsets) return make_device_text_sorter(context);
-  return std::make_unique<DeviceRecordSorter>(context, streams);
+  return std::make_unique<DeviceRecordSorter>(context, use);
 }
 
 void require_named_device(Job& job) {

@@ -14,14 +14,18 @@ class DeviceChunkSorter : public ChunkSorter {
   bool is_device() const final { return true; }
 };
 
-/// Opens the job's device, or for "auto" a GPU that is fast enough for the workload. `streams` says that the
-/// output cannot take bytes back.
-std::unique_ptr<DeviceChunkSorter> make_device_chunk_sorter(SortContext& context, bool streams);
+struct DeviceUse {
+  bool streams = false;              // The output cannot take bytes back.
+  std::uint64_t first_position = 0;  // Of the first record that will be loaded.
+};
+
+/// Opens the job's device, or for "auto" a GPU that is fast enough for the workload.
+std::unique_ptr<DeviceChunkSorter> make_device_chunk_sorter(SortContext& context, const DeviceUse& use);
 
 /// The part of it that takes records with offsets.
 std::unique_ptr<DeviceChunkSorter> make_device_text_sorter(SortContext& context);
 
-/// What to ask of the device for a chunk of the workload's records.
+/// What to ask of the device for a chunk of the workload's records, all but the size of a slot.
 DeviceRequest device_request_for(const SortContext& context);
 
 /// Fails if the job names a device that is missing, for a job that turns out to need none.

@@ -25,13 +25,17 @@ DeviceRequest request_for_entries(const SortContext& context) {
   return request;
 }
 
+std::uint64_t pinned_bytes(const SortContext& context) {
+  return context.plan.transfer_slots * entries_per_transfer(context) *
+         pinned_bytes_per_record(sizeof(KeyEntry));
+}
+
 class DeviceTextSorter final : public DeviceChunkSorter {
  public:
   DeviceTextSorter(SortContext& context, const DeviceRequest& request)
       : context_(context),
         device_(open_device_sorter(request, KeyEntry::order())),
-        reservation_(
-            context.job.budget().reserve(device_->host_bytes() + request.slots * request.slot_bytes)),
+        reservation_(context.job.budget().reserve(device_->host_bytes() + pinned_bytes(context))),
         list_(context, {.most_bytes = left_after(context.plan.device_host_bytes, reservation_.bytes()),
                         .most_records = device_->capacity(),
                         .bytes_per_record = sizeof(RecordPlace)}) {}

@@ -13,7 +13,7 @@ class CompressedOutput : public OutputFile {
   CompressedOutput(std::unique_ptr<OutputFile> output, Compression compression, std::uint64_t memory)
       : output_(std::move(output)), sink_(*output_, compression, memory) {}
 
-  void allow_mapping() override { output_->allow_mapping(); }
+  void allow_mapping(std::uint64_t memory) override { output_->allow_mapping(memory); }
   void bypass_cache(std::uint64_t memory) override { output_->bypass_cache(memory); }
   void allow_buffers(std::uint64_t memory) override { output_->allow_buffers(memory); }
   Deferred append(ConstBytes bytes) override { return sink_.append(bytes); }

@@ -12,9 +12,10 @@ class DraftOutput : public OutputFile {
   explicit DraftOutput(std::shared_ptr<Draft> draft);
 
   void expect(std::uint64_t bytes) override;
-  void allow_mapping() override { writer_.allow_mapping(); }
+  void allow_mapping(std::uint64_t memory) override { writer_.allow_mapping(memory); }
   void bypass_cache(std::uint64_t memory) override { writer_.bypass_cache(memory); }
-  void warm_up(unsigned threads) override { writer_.warm_up(threads); }
+  void warm_up(unsigned threads, Warmth warmth) override { writer_.warm_up(threads, warmth); }
+  void stop_warming() override { writer_.stop_warming(); }
   Deferred append(ConstBytes bytes) override;
   bool is_seekable() const override { return true; }
   void overwrite_start(ConstBytes bytes) override;

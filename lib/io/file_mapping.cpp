@@ -31,6 +31,10 @@ bool FileMapping::prepare(std::uint64_t offset, std::uint64_t size) const {
   return advise(offset, size, MADV_POPULATE_WRITE);
 }
 
+bool FileMapping::load(std::uint64_t offset, std::uint64_t size) const {
+  return advise(offset, size, MADV_POPULATE_READ);
+}
+
 void FileMapping::drop(std::uint64_t offset, std::uint64_t size) const {
   advise(offset, size, MADV_DONTNEED);
 }

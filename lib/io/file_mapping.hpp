@@ -26,6 +26,9 @@ class FileMapping {
   /// Faults in a range, for writing. False on failure.
   bool prepare(std::uint64_t offset, std::uint64_t size) const;
 
+  /// The same, for reading, which leaves the pages clean.
+  bool load(std::uint64_t offset, std::uint64_t size) const;
+
   /// Drops a range from resident memory. The file's cache keeps it.
   void drop(std::uint64_t offset, std::uint64_t size) const;
 

@@ -4,7 +4,6 @@
 #include <linux/magic.h>
 #include <sys/resource.h>
 #include <sys/vfs.h>
-#include <tbb/task_arena.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,12 +21,15 @@ constexpr std::uint64_t huge_page = FileMapping::page_bytes;
 // Space is taken a segment at a time, so that a merge can reuse what its runs give back.
 constexpr std::uint64_t segment_bytes = 128 << 20;
 
+// For each page that is prepared ahead, one is being written and one is about to be complete.
+constexpr std::uint64_t mapped_pages_per_lead = 3;
+
 // A mapping's page tables last as long as it does.
 constexpr std::uint64_t mapping_bytes = std::uint64_t{2} << 30;
 
 }  // namespace
 
-void FileWriter::allow_mapping() {
+void FileWriter::allow_mapping(std::uint64_t memory) {
   struct statfs system {};
   rlimit address_space{};
   if (::fstatfs(file_.descriptor(), &system) != 0 || ::getrlimit(RLIMIT_AS, &address_space) != 0) return;
@@ -35,7 +37,7 @@ void FileWriter::allow_mapping() {
   const bool safe =
       address_space.rlim_cur == RLIM_INFINITY &&
       (system.f_type == EXT4_SUPER_MAGIC || system.f_type == XFS_SUPER_MAGIC || system.f_type == TMPFS_MAGIC);
-  lead_ = safe ? tbb::this_task_arena::max_concurrency() * huge_page : 0;
+  lead_ = safe ? std::max(memory / mapped_pages_per_lead / huge_page, std::uint64_t{1}) * huge_page : 0;
 }
 
 bool FileWriter::allocate(std::uint64_t end) {
@@ -47,9 +49,13 @@ bool FileWriter::allocate(std::uint64_t end) {
   return true;
 }
 
-void FileWriter::warm_up(unsigned threads) {
+void FileWriter::stop_warming() {
   for (std::jthread& warmer : warmers_) warmer.request_stop();
   warmers_.clear();
+}
+
+void FileWriter::warm_up(unsigned threads, Warmth warmth) {
+  stop_warming();
   const std::uint64_t size = expected_.value_or(0);
   if (threads == 0 || lead_ == 0 || direct_memory_ || size < start_ + segment_bytes) return;
   // Warming takes all of the output's space at once, and runs may need as much on the same disk.
@@ -60,8 +66,9 @@ void FileWriter::warm_up(unsigned threads) {
   for (unsigned i = 0; i < threads; ++i) {
     warmers_.emplace_back([=](const std::stop_token& stop) {
       for (std::uint64_t at = 0; !stop.stop_requested() && (at = next->fetch_add(huge_page)) < size;) {
-        whole->prepare(at, std::min(huge_page, size - at));
-        whole->drop(at, std::min(huge_page, size - at));
+        const std::uint64_t bytes = std::min(huge_page, size - at);
+        warmth == Warmth::dirty ? whole->prepare(at, bytes) : whole->load(at, bytes);
+        whole->drop(at, bytes);
       }
     });
   }
@@ -137,7 +144,7 @@ void FileWriter::finish() {
 
 void FileWriter::trim() {
   finish();
-  warm_up(0);
+  stop_warming();
   mapping_.reset();
   if (TEMP_FAILURE_RETRY(::ftruncate(file_.descriptor(), position_)) != 0) file_.fail_to("write");
 }

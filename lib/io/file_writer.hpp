@@ -19,7 +19,7 @@ class FileWriter : public Sink {
   explicit FileWriter(const File& file) : file_(file) {}
 
   void expect(std::uint64_t bytes) { expected_ = bytes; }
-  void allow_mapping();
+  void allow_mapping(std::uint64_t memory);
 
   /// As OutputFile::bypass_cache(). It overrides allow_mapping().
   void bypass_cache(std::uint64_t memory) { direct_memory_ = memory; }
@@ -42,8 +42,9 @@ class FileWriter : public Sink {
   /// Starts writing to the disk early, for a file that will be flushed.
   void write_behind() { write_behind_ = true; }
 
-  /// Has so many threads fault in the expected pages in the background. Zero stops them, as the end does.
-  void warm_up(unsigned threads);
+  /// Has so many threads fault in the expected pages in the background. The end stops them too.
+  void warm_up(unsigned threads, Warmth warmth);
+  void stop_warming();
 
   Deferred append(ConstBytes bytes) override;
   void restart();

@@ -18,8 +18,8 @@ class OutputFile : public Sink {
   /// Says how many bytes will come in all, so that a full disk is found now.
   virtual void expect(std::uint64_t /*bytes*/) {}
 
-  /// Lets many threads write side by side, at a few MiB of resident memory each.
-  virtual void allow_mapping() {}
+  /// Lets many threads write side by side, with about so much of the file in resident memory.
+  virtual void allow_mapping(std::uint64_t /*memory*/) {}
 
   /// Has a file written round the page cache, in the background, through buffers of `memory` in all. Call it
   /// before the first append.
@@ -28,8 +28,9 @@ class OutputFile : public Sink {
   /// Lets a pipe be filled in the background, through buffers of `memory` in all.
   virtual void allow_buffers(std::uint64_t /*memory*/) {}
 
-  /// Has so many threads make the expected bytes cheap to write, in the background. Zero stops them.
-  virtual void warm_up(unsigned /*threads*/) {}
+  /// Has so many threads make the expected bytes cheap to write, in the background.
+  virtual void warm_up(unsigned /*threads*/, Warmth /*warmth*/) {}
+  virtual void stop_warming() {}
 
   /// Whether overwrite_start() works. Call that only once the work of all appends has run.
   virtual bool is_seekable() const { return false; }

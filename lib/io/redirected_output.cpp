@@ -27,8 +27,8 @@ void RedirectedOutput::expect(std::uint64_t bytes) {
   configure_writer();
 }
 
-void RedirectedOutput::allow_mapping() {
-  may_map_ = true;
+void RedirectedOutput::allow_mapping(std::uint64_t memory) {
+  mapped_memory_ = memory;
   configure_writer();
 }
 
@@ -40,7 +40,7 @@ void RedirectedOutput::bypass_cache(std::uint64_t memory) {
 
 void RedirectedOutput::configure_writer() {
   if (!rest_) return;
-  if (may_map_) rest_->writer.allow_mapping();
+  if (mapped_memory_) rest_->writer.allow_mapping(*mapped_memory_);
   if (direct_memory_) rest_->writer.bypass_cache(*direct_memory_);
   if (expected_ <= written()) return;
   rest_->writer.expect(rest_->start + expected_ - written());
@@ -48,7 +48,7 @@ void RedirectedOutput::configure_writer() {
 }
 
 void RedirectedOutput::stop_streaming_if_large(std::uint64_t least_size) {
-  if (rest_ || must_stream_ || !(may_map_ || direct_memory_) ||
+  if (rest_ || must_stream_ || !(mapped_memory_ || direct_memory_) ||
       std::max(least_size, expected_) <= small_output)
     return;
   File own = file().reopen(O_RDWR);
@@ -60,9 +60,13 @@ void RedirectedOutput::stop_streaming_if_large(std::uint64_t least_size) {
   configure_writer();
 }
 
-void RedirectedOutput::warm_up(unsigned threads) {
+void RedirectedOutput::warm_up(unsigned threads, Warmth warmth) {
   if (threads > 0) stop_streaming_if_large(0);
-  if (rest_) rest_->writer.warm_up(threads);
+  if (rest_) rest_->writer.warm_up(threads, warmth);
+}
+
+void RedirectedOutput::stop_warming() {
+  if (rest_) rest_->writer.stop_warming();
 }
 
 Deferred RedirectedOutput::append(ConstBytes bytes) {
@@ -88,7 +92,7 @@ void RedirectedOutput::prepare() {
 void RedirectedOutput::commit() {
   prepare();
   if (rest_) {
-    rest_->writer.warm_up(0);
+    rest_->writer.stop_warming();
     rest_->file.close();
     rest_->tail.keep(rest_->writer.position());
     rest_.reset();

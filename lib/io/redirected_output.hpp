@@ -18,9 +18,10 @@ class RedirectedOutput : public StreamOutput {
   using StreamOutput::StreamOutput;
 
   void expect(std::uint64_t bytes) override;
-  void allow_mapping() override;
+  void allow_mapping(std::uint64_t memory) override;
   void bypass_cache(std::uint64_t memory) override;
-  void warm_up(unsigned threads) override;
+  void warm_up(unsigned threads, Warmth warmth) override;
+  void stop_warming() override;
   Deferred append(ConstBytes bytes) override;
   bool can_take_back() const override { return rest_.has_value(); }
   void restart() override;
@@ -42,7 +43,7 @@ class RedirectedOutput : public StreamOutput {
   void configure_writer();
 
   std::uint64_t expected_ = 0;
-  bool may_map_ = false;
+  std::optional<std::uint64_t> mapped_memory_;
   std::optional<std::uint64_t> direct_memory_;
   bool must_stream_ = false;
   std::optional<Rest> rest_;

@@ -6,6 +6,9 @@
 
 namespace vastsort {
 
+/// How far a file's pages are made ready before they are written. Clean ones are only filled with zeros.
+enum class Warmth { clean, dirty };
+
 class Sink {
  public:
   virtual ~Sink() = default;

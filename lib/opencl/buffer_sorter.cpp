@@ -158,16 +158,13 @@ class BufferSorter::State {
 
   /// Makes `sort_` and `spare_` ready for `count` records.
   void prepare(bool for_index, std::size_t count, std::uint64_t spare_bytes, Stats& stats) {
+    const WordShape shape = for_index ? IndexSort::shape_for(order_) : shape_for(order_);
     Algorithm algorithm = options_.algorithm;
-    if (algorithm == Algorithm::automatic) {
-      const WordShape shape = for_index ? IndexSort::shape_for(order_) : shape_for(order_);
-      algorithm = fastest_algorithm(device_.traits(), shape, count);
-    }
+    if (algorithm == Algorithm::automatic) algorithm = fastest_algorithm(device_.traits(), shape, count);
     stats.algorithm = algorithm_name(algorithm);
     if (!sort_ || for_index != for_index_ || algorithm != algorithm_) {
       sort_.reset();
-      sort_ = for_index ? std::make_unique<IndexSort>(device_, order_, algorithm)
-                        : make_record_sort(device_, order_, algorithm);
+      sort_ = make_record_sort(device_, order_, shape, algorithm);
       for_index_ = for_index;
       algorithm_ = algorithm;
       capacity_ = 0;

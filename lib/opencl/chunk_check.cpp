@@ -4,7 +4,9 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cassert>
 #include <cstring>
+#include <numeric>
 
 #include "opencl/api.hpp"
 #include "record/atom_loops.hpp"
@@ -34,18 +36,6 @@ bool has_extreme_exponent(KeyAtom atom, const std::byte* records, std::size_t co
     found |= static_cast<std::uint32_t>(bits == 0) | static_cast<std::uint32_t>(bits == exponent);
   }
   return found != 0;
-}
-
-/// Pinned memory has small pages, and the hardware does not fetch across their ends.
-void prefetch_after(const std::byte* batch, std::size_t bytes) {
-  constexpr std::size_t lines_that_start_a_stream = 4;
-  constexpr std::size_t page_bytes = 4096;
-  const std::uintptr_t end = reinterpret_cast<std::uintptr_t>(batch) + bytes;
-  for (std::size_t line = 0; line < lines_that_start_a_stream; ++line) {
-    // The address may lie past the buffer, where no pointer may be moved.
-    const std::uintptr_t address = round_up(end, page_bytes) + page_bytes + line * cache_line;
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);  // NOLINT(performance-no-int-to-ptr)
-  }
 }
 
 [[noreturn]] void fail_for_order() {
@@ -94,7 +84,6 @@ void ChunkCheck::add_bare(const std::byte* records, std::size_t count, Digest& d
   const bool floats = !order_.is_its_key();
   for (std::size_t first = 0; first < count; first += word_batch) {
     const std::size_t batch = std::min(word_batch, count - first);
-    prefetch_after(records + first * size_, batch * size_);
     digest.sum += hash_records(records + first * size_, size_, batch);
     if (floats) add_tied_floats(records + first * size_, batch, digest);
   }
@@ -111,18 +100,17 @@ ChunkCheck::Digest ChunkCheck::digest_of_rising(const std::byte* records, std::s
   return digest;
 }
 
-std::uint64_t ChunkCheck::indexed_sum(const std::byte* records, std::size_t count,
-                                      const auto& position_of) const {
-  std::array<std::uint64_t, word_batch> hashes;
-  std::uint64_t sum = 0;
-  for (std::size_t first = 0; first < count; first += word_batch) {
-    const std::size_t batch = std::min(word_batch, count - first);
-    for (std::size_t i = 0; i < batch; ++i) {
-      hashes[i] = XXH3_64bits(records + (first + i) * size_, size_) + position_of(first + i);
-    }
-    sum += hash_records(reinterpret_cast<const std::byte*>(hashes.data()), sizeof hashes[0], batch);
+ChunkCheck::Digest ChunkCheck::digest_of_rising(const std::byte* records,
+                                                std::span<const std::uint32_t> positions) const {
+  Digest digest{.count = positions.size()};
+  for (std::size_t first = 0; first < positions.size(); first += word_batch) {
+    const std::span batch = positions.subspan(first, std::min(word_batch, positions.size() - first));
+    const std::byte* start = records + first * size_;
+    digest.sum += hash_placed_records(start, size_, batch);
+    if (first > 0) require_pair(start - size_, positions[first - 1], start, batch.front());
+    require_rising(start, batch);
   }
-  return sum;
+  return digest;
 }
 
 void ChunkCheck::require_pair(const std::byte* left, std::uint32_t left_position, const std::byte* right,
@@ -152,7 +140,13 @@ void ChunkCheck::add_sent(std::uint64_t first, ConstBytes records) {
   if (count == 0) return;
   Digest digest;
   if (indexed_) {
-    digest = {count, indexed_sum(records.data(), count, [first](std::size_t i) { return first + i; })};
+    std::array<std::uint32_t, word_batch> positions;
+    for (; digest.count < count; digest.count += std::min(word_batch, count - digest.count)) {
+      std::iota(positions.begin(), positions.end(), first + digest.count);
+      digest.sum +=
+          hash_placed_records(&records[digest.count * size_], size_,
+                              std::span(positions).first(std::min(word_batch, count - digest.count)));
+    }
   } else {
     add_bare(records.data(), count, digest);
   }
@@ -185,33 +179,21 @@ void ChunkCheck::meet_neighbour(std::uint64_t boundary, bool is_left, const std:
   }
 }
 
-void ChunkCheck::add_received(std::uint64_t first, ConstBytes records, const Positions& positions) {
+void ChunkCheck::add_received(std::uint64_t first, ConstBytes records,
+                              std::span<const std::uint32_t> positions) {
   const std::size_t count = records.size() / size_;
   if (count == 0) return;
-  Digest digest = indexed_ ? Digest{.count = count} : digest_of_rising(records.data(), count);
-  std::uint32_t first_position = 0;
-  std::uint32_t last_position = 0;
-  std::span<const std::uint32_t> fetched;
-  for (std::size_t done = 0; indexed_ && done < count;) {
-    if (fetched.empty()) fetched = positions(first + done, count - done);
-    const auto batch = fetched.first(std::min(word_batch, fetched.size()));
-    const std::byte* start = &records[done * size_];
-    digest.sum += indexed_sum(start, batch.size(), [&](std::size_t i) { return batch[i]; });
-    if (done == 0) first_position = batch.front();
-    if (done > 0) require_pair(start - size_, last_position, start, batch.front());
-    require_rising(start, batch);
-    last_position = batch.back();
-    done += batch.size();
-    fetched = fetched.subspan(batch.size());
-  }
+  assert(!indexed_ || positions.size() == count);
+  const Digest digest =
+      indexed_ ? digest_of_rising(records.data(), positions) : digest_of_rising(records.data(), count);
 
   const std::lock_guard lock(mutex_);
   if (const auto [earlier, is_new] = received_.try_emplace(first, digest); !is_new) {
     if (earlier->second != digest) fail_for_result("records differ from one download to the next");
     return;
   }
-  meet_neighbour(first, false, records.data(), first_position);
-  meet_neighbour(first + count, true, records.last(size_).data(), last_position);
+  meet_neighbour(first, false, records.data(), indexed_ ? positions.front() : 0);
+  meet_neighbour(first + count, true, records.last(size_).data(), indexed_ ? positions.back() : 0);
   received_count_ += count;
   if (received_count_ < expected_.count) return;
   if (joined(received_) != expected_) fail_for_result("records were lost, changed or swapped");

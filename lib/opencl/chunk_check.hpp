@@ -24,11 +24,8 @@ class ChunkCheck {
   /// The slices sent since the last call are now the chunk, which must be `count` records.
   void begin_receiving(std::uint64_t count);
 
-  /// Fills a buffer with the input positions of up to `count` sorted records, from `first` on.
-  using Positions = std::function<std::span<const std::uint32_t>(std::uint64_t first, std::size_t count)>;
-
   /// The slice that completes the chunk is checked with all others. One that comes again must be the same.
-  void add_received(std::uint64_t first, ConstBytes records, const Positions& positions);
+  void add_received(std::uint64_t first, ConstBytes records, std::span<const std::uint32_t> positions);
 
   /// Fails if records have been received that no complete check has covered.
   void require_settled();
@@ -58,7 +55,7 @@ class ChunkCheck {
   void add_bare(const std::byte* records, std::size_t count, Digest& digest) const;
   Digest digest_of_rising(const std::byte* records, std::size_t count) const;
   void add_tied_floats(const std::byte* records, std::size_t count, Digest& digest) const;
-  std::uint64_t indexed_sum(const std::byte* records, std::size_t count, const auto& position_of) const;
+  Digest digest_of_rising(const std::byte* records, std::span<const std::uint32_t> positions) const;
   void require_rising(const std::byte* records, std::span<const std::uint32_t> positions) const;
   void require_pair(const std::byte* left, std::uint32_t left_position, const std::byte* right,
                     std::uint32_t right_position) const;

@@ -76,32 +76,57 @@ bool Device::halve_local_memory() {
 }
 
 /// NVIDIA's driver spins while it waits. A few waiting threads keep the link busy; the others sleep.
-cl_int Device::wait(cl_event event) {
-  if (const cl_int status = clFlush(queue()); status != CL_SUCCESS) return status;
+cl_int Device::wait(const Event& event) {
+  if (status_of(event) == CL_COMPLETE) return CL_SUCCESS;
   const std::lock_guard lock(waiting_places_.at(waits_++ % waiting_places_.size()));
-  return clWaitForEvents(1, &event);
+  cl_event handle = event.get();
+  return clWaitForEvents(1, &handle);
 }
 
-void Device::submit(const char* name, bool blocks, const auto& enqueue, const Deferred& meanwhile) {
-  cl_event handle = nullptr;
-  const cl_int status = enqueue(&handle);
+void Device::abandoning_on_failure(const auto& work) {
   try {
-    check_command(status, name);
-    Command command{name, Event(handle)};
-    meanwhile();
-    const cl_int waited = blocks ? wait(handle) : CL_SUCCESS;
-    const std::lock_guard lock(commands_mutex_);
-    if (blocks) {
-      // An earlier failure is the likelier cause, and nothing that was read after one may be used.
-      while (!unsettled_.empty() && status_of(unsettled_.front().event) <= CL_COMPLETE) settle_oldest();
-      return settle(command, waited);
-    }
-    unsettled_.push_back(std::move(command));
-    if (unsettled_.size() > most_unsettled) settle_oldest();
+    work();
   } catch (...) {
     abandon();
     throw;
   }
+}
+
+Device::Command Device::start(const char* name, const auto& enqueue) {
+  cl_event handle = nullptr;
+  abandoning_on_failure([&] { check_command(enqueue(&handle), name); });
+  return {name, Event(handle)};
+}
+
+/// A driver may hold commands back until the queue is flushed.
+Device::Command Device::start_at_once(const char* name, const auto& enqueue) {
+  Command command = start(name, enqueue);
+  abandoning_on_failure([&] { check_command(clFlush(queue()), name); });
+  return command;
+}
+
+/// Nobody waits for such a command, so a later one checks it.
+void Device::submit(const char* name, const auto& enqueue) {
+  Command command = start(name, enqueue);
+  abandoning_on_failure([&] {
+    const std::lock_guard lock(commands_mutex_);
+    unsettled_.push_back(std::move(command));
+    if (unsettled_.size() > most_unsettled) settle_oldest();
+  });
+}
+
+void Device::await(const Command& command) {
+  abandoning_on_failure([&] {
+    const cl_int waited = wait(command.event);
+    const std::lock_guard lock(commands_mutex_);
+    // An earlier failure is the likelier cause, and nothing that was read after one may be used.
+    while (!unsettled_.empty() && status_of(unsettled_.front().event) <= CL_COMPLETE) settle_oldest();
+    settle(command, waited);
+  });
+}
+
+void Device::await(std::span<const Command> commands) {
+  for (const Command& command : commands) await(command);
 }
 
 /// Only its event tells of a command that failed after it was enqueued; a wait may still report success.
@@ -137,12 +162,12 @@ void Device::take_timings(std::vector<Timing>& timings) {
 
 std::byte* Device::map(cl_mem buffer, std::size_t bytes) {
   void* memory = nullptr;
-  submit("pin host memory", true, [&](cl_event* event) {
+  await(start_at_once("pin host memory", [&](cl_event* event) {
     cl_int status = CL_SUCCESS;
     memory = clEnqueueMapBuffer(queue(), buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, bytes, 0,
                                 nullptr, event, &status);
     return status;
-  });
+  }));
   return static_cast<std::byte*>(memory);
 }
 
@@ -151,23 +176,23 @@ Buffer Device::allocate(std::uint64_t bytes) {
   auto buffer =
       create<Buffer>("allocate a buffer", clCreateBuffer, context(), CL_MEM_READ_WRITE, bytes, nullptr);
   const cl_uint zero = 0;
-  submit("allocate", true, [&](cl_event* event) {
+  await(start_at_once("allocate", [&](cl_event* event) {
     return clEnqueueFillBuffer(queue(), buffer.get(), &zero, sizeof zero, 0, sizeof zero, 0, nullptr, event);
-  });
+  }));
   return buffer;
 }
 
 void Device::launch(const Kernel& kernel, std::uint64_t groups) {
   if (groups == 0) return;
   const std::size_t work_items = groups * kernel.group;
-  submit(kernel.name, false, [&](cl_event* event) {
+  submit(kernel.name, [&](cl_event* event) {
     return clEnqueueNDRangeKernel(queue(), kernel.handle.get(), 1, nullptr, &work_items, &kernel.group, 0,
                                   nullptr, event);
   });
 }
 
 void Device::fill(cl_mem buffer, cl_uint value, std::uint64_t bytes) {
-  submit("fill", false, [&](cl_event* event) {
+  submit("fill", [&](cl_event* event) {
     return clEnqueueFillBuffer(queue(), buffer, &value, sizeof value, 0, bytes, 0, nullptr, event);
   });
 }
@@ -175,29 +200,38 @@ void Device::fill(cl_mem buffer, cl_uint value, std::uint64_t bytes) {
 void Device::copy(cl_mem from, std::uint64_t from_offset, cl_mem to, std::uint64_t to_offset,
                   std::uint64_t bytes) {
   if (bytes == 0) return;
-  submit("copy", false, [&](cl_event* event) {
+  submit("copy", [&](cl_event* event) {
     return clEnqueueCopyBuffer(queue(), from, to, from_offset, to_offset, bytes, 0, nullptr, event);
   });
 }
 
-void Device::write(cl_mem buffer, std::uint64_t offset, ConstBytes bytes, const char* name,
-                   const Deferred& meanwhile) {
-  if (bytes.empty()) return meanwhile();
-  const auto enqueue = [&](cl_event* event) {
+Device::Command Device::start_write(cl_mem buffer, std::uint64_t offset, ConstBytes bytes, const char* name) {
+  return start_at_once(name, [&](cl_event* event) {
     return clEnqueueWriteBuffer(queue(), buffer, CL_FALSE, offset, bytes.size(), bytes.data(), 0, nullptr,
                                 event);
-  };
-  submit(name, true, enqueue, meanwhile);
+  });
+}
+
+Device::Command Device::start_read(cl_mem buffer, std::uint64_t offset, Bytes bytes, const char* name) {
+  return start_at_once(name, [&](cl_event* event) {
+    return clEnqueueReadBuffer(queue(), buffer, CL_FALSE, offset, bytes.size(), bytes.data(), 0, nullptr,
+                               event);
+  });
+}
+
+void Device::write(cl_mem buffer, std::uint64_t offset, ConstBytes bytes, const char* name) {
+  if (!bytes.empty()) await(start_write(buffer, offset, bytes, name));
 }
 
 void Device::read(cl_mem buffer, std::uint64_t offset, Bytes bytes, const char* name,
                   const Deferred& meanwhile) {
   if (bytes.empty()) return meanwhile();
-  const auto enqueue = [&](cl_event* event) {
-    return clEnqueueReadBuffer(queue(), buffer, CL_FALSE, offset, bytes.size(), bytes.data(), 0, nullptr,
-                               event);
-  };
-  submit(name, true, enqueue, meanwhile);
+  const Command command = start_read(buffer, offset, bytes, name);
+  abandoning_on_failure([&] {
+    meanwhile();
+    check_command(clFlush(queue()), name);
+  });
+  await(command);
 }
 
 cl_uint Device::read_number(cl_mem buffer) {

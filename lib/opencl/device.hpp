@@ -24,6 +24,11 @@ struct Kernel {
 /// Commands may come from several threads, but each kernel from one at a time.
 class Device {
  public:
+  struct Command {
+    const char* name;
+    Event event;
+  };
+
   /// `traits` may promise less than the device can do.
   Device(cl_device_id id, const Traits& traits, bool timed);
 
@@ -62,12 +67,18 @@ class Device {
 
   // These block, and leave nothing in flight if they throw. `name` is for timings.
   // `meanwhile` runs during the transfer. It may enqueue commands, which keep the device busy after it.
-  void write(cl_mem buffer, std::uint64_t offset, ConstBytes bytes, const char* name = "write tables",
-             const Deferred& meanwhile = {});
+  void write(cl_mem buffer, std::uint64_t offset, ConstBytes bytes, const char* name = "write tables");
   void read(cl_mem buffer, std::uint64_t offset, Bytes bytes, const char* name = "read tables",
             const Deferred& meanwhile = {});
   cl_uint read_number(cl_mem buffer);
   std::byte* map(cl_mem buffer, std::size_t bytes);
+
+  // These return at once. The bytes are in use until await() or abandon() returns.
+  Command start_write(cl_mem buffer, std::uint64_t offset, ConstBytes bytes, const char* name);
+  Command start_read(cl_mem buffer, std::uint64_t offset, Bytes bytes, const char* name);
+
+  /// Fails if one of them has, or any command before them. Nothing is in flight then.
+  void await(std::span<const Command> commands);
 
   /// Waits for the queue, and fails if any command has.
   void finish();
@@ -79,14 +90,13 @@ class Device {
   void take_timings(std::vector<Timing>& timings);
 
  private:
-  struct Command {
-    const char* name;
-    Event event;
-  };
-
   void launch(const Kernel& kernel, std::uint64_t groups);
-  void submit(const char* name, bool blocks, const auto& enqueue, const Deferred& meanwhile = {});
-  cl_int wait(cl_event event);
+  Command start(const char* name, const auto& enqueue);
+  Command start_at_once(const char* name, const auto& enqueue);
+  void submit(const char* name, const auto& enqueue);
+  void await(const Command& command);
+  void abandoning_on_failure(const auto& work);
+  cl_int wait(const Event& event);
   void settle(const Command& command, cl_int waited);
   void settle_oldest();
 

@@ -7,21 +7,13 @@
 #include "opencl/chunk_check.hpp"
 #include "opencl/discovery.hpp"
 #include "opencl/record_sort.hpp"
+#include "opencl/record_transfers.hpp"
 #include "opencl/session.hpp"
 #include "opencl/signal_guard.hpp"
-#include "opencl/transfer_ring.hpp"
 
 namespace vastsort {
 namespace opencl {
 namespace {
-
-// Input positions are fetched in pieces of at most this size, so that short records need no large slots.
-constexpr std::size_t most_position_bytes = 256 << 10;
-
-std::size_t position_bytes(const DeviceRequest& request, const KeyOrder& order) {
-  const std::size_t records = std::max<std::size_t>(request.slot_bytes / order.record_size(), 1);
-  return shape_for(order).indexed ? std::min(records * sizeof(cl_uint), most_position_bytes) : 0;
-}
 
 class ChunkSorter final : public DeviceSorter {
  public:
@@ -29,22 +21,23 @@ class ChunkSorter final : public DeviceSorter {
       : device_(std::move(device)),
         record_size_(order.record_size()),
         algorithm_(request.algorithm),
-        check_(order, shape_for(order).indexed) {
+        shape_(request.needs_positions ? IndexSort::shape_for(order) : shape_for(order)),
+        check_(order, shape_.indexed) {
     // A small ring is not worth a thread, and Oclgrind's allocator does not survive a second one.
     constexpr std::size_t slow_to_pin = 4 << 20;
     const std::launch policy = request.slots * request.slot_bytes < slow_to_pin
                                    ? std::launch::deferred
                                    : std::launch::async | std::launch::deferred;
     auto pinning = std::async(policy, [&] {
-      return std::make_unique<TransferRing>(*device_, request.slots, request.slot_bytes,
-                                            position_bytes(request, order));
+      return std::make_unique<RecordTransfers>(*device_, request.slots, request.slot_bytes, record_size_,
+                                               shape_.indexed);
     });
     const Traits& traits = device_->traits();
     const std::uint64_t budget = memory_budget(traits, request);
     std::uint64_t most = std::min(most_words, budget / (2 * record_size_));
     if (request.records != 0) most = std::min(most, request.records);
-    if (algorithm_ == Algorithm::automatic) algorithm_ = fastest_algorithm(traits, shape_for(order), most);
-    sort_ = make_record_sort(*device_, order, algorithm_);
+    if (algorithm_ == Algorithm::automatic) algorithm_ = fastest_algorithm(traits, shape_, most);
+    sort_ = make_record_sort(*device_, order, shape_, algorithm_);
 
     most = std::min(most, traits.largest_buffer / std::max(record_size_, sort_->widest_scratch()));
     for (std::uint64_t step = std::uint64_t{1} << 31; step > 0; step /= 2) {
@@ -52,10 +45,10 @@ class ChunkSorter final : public DeviceSorter {
     }
     if (capacity_ == 0) fail_for_memory(traits, request, bytes_for(1), "sorting one record");
     allocate();
-    ring_ = pinning.get();
+    transfers_ = pinning.get();
   }
 
-  Bytes slot(std::size_t slot) override { return ring_->slot(slot); }
+  Bytes slot(std::size_t slot) override { return transfers_->slot(slot); }
   std::uint64_t capacity() const override { return capacity_; }
 
   std::uint64_t host_bytes() const override {
@@ -63,35 +56,30 @@ class ChunkSorter final : public DeviceSorter {
   }
 
   void upload(std::size_t slot, std::uint64_t first, std::size_t count) override {
-    const Bytes records = ring_->slot(slot, count * record_size_);
-    device_->write(records_.get(), first * record_size_, records, "upload",
-                   [&] { check_.add_sent(first, records); });
+    check_.add_sent(first, transfers_->records_to_send(slot, count));
+    transfers_->send(slot, records_.get(), first, count);
   }
 
-  void download(std::size_t slot, std::uint64_t first, std::size_t count) override {
-    const Bytes records = ring_->slot(slot, count * record_size_);
-    device_->read(records_.get(), first * record_size_, records, "download");
-    check_.add_received(first, records, [&](std::uint64_t from, std::size_t wanted) {
-      const Bytes room = ring_->annex(slot);
-      const std::span positions(reinterpret_cast<cl_uint*>(room.data()),
-                                std::min(wanted, room.size() / sizeof(cl_uint)));
-      device_->read(sort_->positions(), from * sizeof(cl_uint), std::as_writable_bytes(positions),
-                    "download");
-      return positions;
-    });
+  std::span<const std::uint32_t> download(std::size_t slot, std::uint64_t first, std::size_t count) override {
+    const auto [records, positions] = transfers_->receive(slot, first, count);
+    check_.add_received(first, records, positions);
+    return positions;
   }
 
   void sort(std::uint64_t count) override {
     if (count > capacity_) throw DeviceError("a chunk does not fit the OpenCL device");
+    transfers_->settle();
     check_.begin_receiving(count);
     if (count == 0) return;
     const SignalGuard guard;  // Some drivers compile at the first launch.
     if (sort_->sort(records_.get(), spare_.get(), count)) std::swap(records_, spare_);
     device_->finish();
+    transfers_->receive_from(records_.get(), sort_->positions(), count);
     sorted_records_ += count;
   }
 
   void report(Stats& stats) override {
+    transfers_->settle();
     check_.require_settled();
     stats.device = device_name(device_->id());
     stats.algorithm = algorithm_name(algorithm_);
@@ -122,11 +110,12 @@ class ChunkSorter final : public DeviceSorter {
   std::unique_ptr<Device> device_;
   std::uint64_t record_size_;
   Algorithm algorithm_;
+  WordShape shape_;
   ChunkCheck check_;
   std::unique_ptr<RecordSort> sort_;
   std::uint64_t capacity_ = 0;
   Buffer records_, spare_;
-  std::unique_ptr<TransferRing> ring_;
+  std::unique_ptr<RecordTransfers> transfers_;
   std::uint64_t sorted_records_ = 0;
 };
 

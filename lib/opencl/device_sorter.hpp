@@ -36,8 +36,9 @@ struct DeviceRequest {
   std::uint64_t device_memory = 0;  // A cap; zero for none.
   std::uint64_t host_memory = 0;    // A second cap, for a device whose memory is the host's.
   std::uint64_t records = 0;        // No more than this many will be held at once.
-  std::size_t slots = 0;            // Of the transfer ring.
+  std::size_t slots = 0;            // A sorter pins two buffers for each, and room for their positions.
   std::size_t slot_bytes = 0;
+  bool needs_positions = false;
   bool time_kernels = false;
   unsigned turn = 0;  // See Options::device_turn.
   /// Above zero, only a GPU with memory of its own and at least this relative_speed() will do.
@@ -66,9 +67,14 @@ class DeviceSorter : public DeviceSession {
   /// What its chunk takes of the host's memory: nothing, if the device has its own.
   virtual std::uint64_t host_bytes() const = 0;
 
-  // Both move records [first, first + count) from or to the start of a slot, and block until that is done.
+  /// Starts sending the slot's first `count` records to their place from `first` on, which may still fail
+  /// later. The slot gets other memory meanwhile.
   virtual void upload(std::size_t slot, std::uint64_t first, std::size_t count) = 0;
-  virtual void download(std::size_t slot, std::uint64_t first, std::size_t count) = 0;
+
+  /// Gives the slot other memory, which holds sorted records [first, first + count). That is quickest in
+  /// order, and with one count. Returns their input positions, if the request has asked for those.
+  virtual std::span<const std::uint32_t> download(std::size_t slot, std::uint64_t first,
+                                                  std::size_t count) = 0;
 
   /// Sorts records [0, count), each uploaded once. They can then be downloaded any number of times until the
   /// next upload, in any order but always cut into the same slices.

@@ -19,8 +19,8 @@ WordShape shape_for(const KeyOrder& order) {
   return {.word_bytes = size, .bare_atoms = {atoms.begin(), atoms.end()}};
 }
 
-std::unique_ptr<RecordSort> make_record_sort(Device& device, const KeyOrder& order, Algorithm algorithm) {
-  const WordShape shape = shape_for(order);
+std::unique_ptr<RecordSort> make_record_sort(Device& device, const KeyOrder& order, const WordShape& shape,
+                                             Algorithm algorithm) {
   if (shape.indexed) return std::make_unique<IndexSort>(device, order, algorithm);
   return make_bare_sort(device, shape, algorithm);
 }

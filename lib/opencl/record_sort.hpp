@@ -64,7 +64,8 @@ std::unique_ptr<RecordSort> make_bare_sort(Device& device, const WordShape& shap
 /// What a sort of such records moves.
 WordShape shape_for(const KeyOrder& order);
 
-std::unique_ptr<RecordSort> make_record_sort(Device& device, const KeyOrder& order, Algorithm algorithm);
+std::unique_ptr<RecordSort> make_record_sort(Device& device, const KeyOrder& order, const WordShape& shape,
+                                             Algorithm algorithm);
 
 const char* algorithm_name(Algorithm algorithm);
 

@@ -30,7 +30,7 @@ void PartWriter::open_part() {
   for (; endings_.size() >= most_open_; endings_.pop_front()) endings_.front().get();
   part_ = {compressed(output_.open_part(), setup_.format.compression, setup_.compressor_bytes / most_open_)};
   if (setup_.usual_part_bytes >= tuning::large_part_bytes) {
-    if (plan_.mapped_bytes > 0) part_.file->allow_mapping();
+    if (plan_.mapped_bytes > 0) part_.file->allow_mapping(plan_.mapped_bytes);
     if (setup_.bypasses_cache) part_.file->bypass_cache(plan_.io_bytes);
   }
   const std::uint64_t records = opened_ < setup_.records.size() ? setup_.records[opened_] : 0;

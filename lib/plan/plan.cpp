@@ -119,9 +119,10 @@ void plan_transfers(const Workload& load, bool fits, std::uint64_t scratch_room,
   plan.transfer_slots =
       std::min(plan.slots, std::max<std::uint64_t>(most_transfer_slots, fits ? 0 : load.threads));
   const bool pass_through = !load.rewrites && load.line_size == 0 && load.input_size == load.record_weight;
-  std::uint64_t records = std::min<std::uint64_t>(
-      transfer_bytes / load.record_weight,
-      pass_through ? scratch_room / plan.transfer_slots / load.record_weight : plan.slice_records);
+  const std::uint64_t room = (pass_through ? scratch_room : scratch_room / 2) / plan.transfer_slots;
+  std::uint64_t records =
+      std::min(transfer_bytes / load.record_weight, room / pinned_bytes_per_record(load.record_weight));
+  if (!pass_through) records = std::min<std::uint64_t>(records, plan.slice_records);
   if (load.weight) {
     const std::uint64_t worth_pinning = *load.weight / load.record_weight / transfers_worth_a_slot;
     records = std::min(records, std::max<std::uint64_t>(worth_pinning, plan.slice_records / 4));
@@ -130,8 +131,10 @@ void plan_transfers(const Workload& load, bool fits, std::uint64_t scratch_room,
 }
 
 std::uint64_t mapped_bytes_for(const Workload& load) {
-  const std::uint64_t mapped = load.threads * mapped_bytes_per_thread;
-  if (load.threads <= most_threads_without_mapping || mapped > load.budget / 4) return 0;
+  const std::uint64_t mapped =
+      std::min(load.threads * mapped_bytes_per_thread, load.budget / budget_per_mapped_byte);
+  if (load.threads <= most_threads_without_mapping || mapped < load.threads * least_mapped_bytes_per_thread)
+    return 0;
   // A mapping is not worth a spill. The sixteenth is for the tables and the least scratch.
   const bool would_cause_a_spill =
       load.fits_in(load.budget) && !load.fits_in((load.budget - mapped) / 16 * 15);
@@ -182,6 +185,10 @@ Plan make_plan(const Workload& load) {
   plan_transfers(load, fits, scratch_room, plan);
   plan.device_host_bytes = std::max(room, least_merge_bytes);
   return plan;
+}
+
+std::uint64_t pinned_bytes_per_record(std::size_t size) {
+  return 2 * (size + sizeof(std::uint32_t));
 }
 
 std::size_t buckets_for(std::uint64_t chunk_weight, std::size_t slice_weight) {

@@ -63,6 +63,9 @@ struct Plan {
 
 Plan make_plan(const Workload& workload);
 
+/// A slot has two buffers, each with room for a record of this size and its position.
+std::uint64_t pinned_bytes_per_record(std::size_t size);
+
 /// Into how many buckets the CPU divides a chunk of this weight.
 std::size_t buckets_for(std::uint64_t chunk_weight, std::size_t slice_weight);
 

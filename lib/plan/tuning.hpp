@@ -161,11 +161,19 @@ inline constexpr unsigned most_threads_without_mapping = 4;
 /// Each thread has a huge page that it writes, one that it prepares, and one that is complete.
 inline constexpr std::uint64_t mapped_bytes_per_thread = 6 * mib;
 
+/// A mapping takes this part of the budget at most. With the least, threads share the pages that are
+/// prepared.
+inline constexpr std::uint64_t budget_per_mapped_byte = 4;
+inline constexpr std::uint64_t least_mapped_bytes_per_thread = 7 * mib / 2;
+
 // ---- Transfers to and from a device
 
 /// A transfer's fixed cost favours large slots, and the time to pin them favours few.
-inline constexpr std::uint64_t transfer_bytes = 4 * mib;
+inline constexpr std::uint64_t transfer_bytes = 2 * mib;
 inline constexpr std::uint64_t most_transfer_slots = 12;
+
+/// More threads than this only wait for the file system's locks, and hold the driver's start up.
+inline constexpr unsigned most_warming_threads = 6;
 
 /// Pinning is slow, so a slot is no larger than it takes to move the input in this many transfers.
 inline constexpr std::uint64_t transfers_worth_a_slot = 256;

@@ -39,7 +39,9 @@ std::unique_ptr<Source> ExternalSort::tracked(std::unique_ptr<Source> records) {
     if (sorter_) make_room_for_heavy_records(weight, *sorter_);
   });
   return watched(entered_in(tally_, std::move(records), context_.forms), [this](const Records& passing) {
-    weight_read_ += passing.weight();
+    // A sorter may add to records of one size; see ChunkSorter::adds_positions().
+    weight_read_ +=
+        passing.stride() != 0 ? passing.count() * context_.workload.record_weight : passing.weight();
     if (passing.weight() > context_.slice_weight(*context_.forms.record_order) && passing.stride() == 0) {
       for (std::uint64_t known = heaviest_batch_;
            known < passing.weight() && !heaviest_batch_.compare_exchange_weak(known, passing.weight());) {

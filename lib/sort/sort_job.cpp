@@ -29,18 +29,20 @@ bool auto_picks_gpu(const SortRequest& request, const Workload& load) {
 }
 
 /// The output is warmed up while a device starts.
-std::unique_ptr<ChunkSorter> open_device(SortContext& context, OutputFile* output) {
+std::unique_ptr<ChunkSorter> open_device(SortContext& context, const SortRequest& request) {
   Job& job = context.job;
+  OutputFile* const output = request.output;
   job.begin_phase("start device", std::nullopt);
-  // Dirty pages that wait through a spill would only set the disk writing early.
+  const bool warms = output != nullptr && !context.bypasses_cache(0);
+  // Dirty pages that wait through a spill would set the disk writing early, which takes far longer.
   const std::uint64_t cap = job.options().device_memory;
-  const bool warms =
-      output != nullptr && (cap == 0 || context.workload.fits_in(cap / 2)) && !context.bypasses_cache(0);
-  if (warms) output->warm_up(job.threads() * 3 / 4);
-  std::unique_ptr<DeviceChunkSorter> sorter =
-      make_device_chunk_sorter(context, output != nullptr && !output->can_take_back());
+  const Warmth warmth = cap == 0 || context.workload.fits_in(cap / 2) ? Warmth::dirty : Warmth::clean;
+  if (warms) output->warm_up(std::min(job.threads() * 3 / 4, tuning::most_warming_threads), warmth);
+  const DeviceUse use{.streams = output != nullptr && !output->can_take_back(),
+                      .first_position = request.first_position};
+  std::unique_ptr<DeviceChunkSorter> sorter = make_device_chunk_sorter(context, use);
   if (sorter->holds_all()) return sorter;
-  if (warms) output->warm_up(0);
+  if (warms) output->stop_warming();
   const bool host_spares_a_spill =
       job.device().is_automatic() && context.workload.fits_in(context.plan.first_chunk_bytes);
   if (!host_spares_a_spill) return sorter;
@@ -49,8 +51,8 @@ std::unique_ptr<ChunkSorter> open_device(SortContext& context, OutputFile* outpu
 }
 
 std::unique_ptr<ChunkSorter> open_chunk_sorter(SortContext& context, Processor processor,
-                                               OutputFile* output) {
-  if (processor == Processor::device) return open_device(context, output);
+                                               const SortRequest& request) {
+  if (processor == Processor::device) return open_device(context, request);
   return counting_pays(context.forms, context.workload) ? make_counting_chunk_sorter(context)
                                                         : make_cpu_chunk_sorter(context);
 }
@@ -61,15 +63,18 @@ std::uint64_t sort_on(Processor processor, Job& job, const SortRequest& request,
     return as_chunk_records(request.open_input(first), request.forms, request.first_position + first);
   };
   SortContext context(job, request.forms, load);
-  if (request.output != nullptr && context.plan.mapped_bytes > 0) request.output->allow_mapping();
+  if (request.output != nullptr && context.plan.mapped_bytes > 0)
+    request.output->allow_mapping(context.plan.mapped_bytes);
   ExternalSort sort(context);
-  std::unique_ptr<ChunkSorter> sorter = open_chunk_sorter(context, processor, request.output);
+  std::unique_ptr<ChunkSorter> sorter = open_chunk_sorter(context, processor, request);
   std::uint64_t records = 0;
   if (load.is_selection()) {
     records = select_top(sort, *open(0), *sorter);
     sorter.reset();
   } else {
-    sort.read(open(0), std::move(sorter), job.device().is_automatic() ? ExternalSort::Reopen(open) : nullptr);
+    std::unique_ptr<Source> source = sorter->adds_positions() ? request.open_input(0) : open(0);
+    sort.read(std::move(source), std::move(sorter),
+              job.device().is_automatic() ? ExternalSort::Reopen(open) : nullptr);
     records = sort.records_read();
   }
   write(sort);
@@ -135,7 +140,7 @@ std::uint64_t run_merge(Job& job, InputSet& inputs, const RecordForms& forms, st
                         OutputFile* output, const WriteSorted& write) {
   require_named_device(job);
   SortContext context(job, forms, workload_for(job, forms, inputs.total_size(), line_size, output));
-  if (output != nullptr && context.plan.mapped_bytes > 0) output->allow_mapping();
+  if (output != nullptr && context.plan.mapped_bytes > 0) output->allow_mapping(context.plan.mapped_bytes);
   ExternalSort sort(context);
   sort.read_sorted(inputs);
   write(sort);

@@ -18,7 +18,7 @@ class Redirection {
 
   std::unique_ptr<vastsort::OutputFile> open(bool direct) const {
     auto output = vastsort::open_output("/dev/fd/" + std::to_string(file_.descriptor()), true, false);
-    output->allow_mapping();
+    output->allow_mapping(12 << 20);
     if (direct) output->bypass_cache(1 << 20);
     return output;
   }
@@ -39,8 +39,8 @@ TEST_CASE("a mapped output crosses segments, restarts, and ends short of what wa
   const std::string bytes = counting_bytes(135'000'000);
   const auto output = vastsort::open_output(files.path("out"), true, false);
   output->expect(bytes.size() + 5'000'000);
-  output->allow_mapping();
-  output->warm_up(2);
+  output->allow_mapping(12 << 20);
+  output->warm_up(2, GENERATE(vastsort::Warmth::clean, vastsort::Warmth::dirty));
   append_in_pieces(*output, std::string_view(bytes).substr(1, 9'000'000), 1'000'001);
   output->restart();
   append_in_pieces(*output, bytes, 777'777);
@@ -138,7 +138,7 @@ TEST_CASE("a redirected file that is not committed holds a start of the output, 
   const std::string bytes = counting_bytes(12'000'000);
   auto output = shell.open(GENERATE(false, true));
   output->expect(GENERATE(0, 200'000'000));
-  output->warm_up(GENERATE(0, 1));
+  output->warm_up(GENERATE(0, 1), vastsort::Warmth::dirty);
   append_from_lanes(*output, bytes, 700'000);
   output.reset();
   shell.write("after");

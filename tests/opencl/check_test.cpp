@@ -20,7 +20,7 @@ KeyOrder order_by(Kind kind, std::uint32_t key_size) {
   return {sizeof(std::uint32_t), {&key, 1}};
 }
 
-/// Sends `input`, and receives `output` in slices of two, the last first. Positions come one at a time.
+/// Sends `input`, and receives `output` in slices of two, the last first.
 bool is_accepted(ChunkCheck& check, const Numbers& input, const Numbers& output,
                  const Numbers& positions = {}) {
   if (!input.empty()) {
@@ -30,9 +30,8 @@ bool is_accepted(ChunkCheck& check, const Numbers& input, const Numbers& output,
   }
   try {
     for (std::size_t end = output.size(); end > 0; end -= 2) {
-      check.add_received(
-          end - 2, std::as_bytes(std::span(output).subspan(end - 2, 2)),
-          [&](std::uint64_t first, std::size_t) { return std::span(positions).subspan(first, 1); });
+      check.add_received(end - 2, std::as_bytes(std::span(output).subspan(end - 2, 2)),
+                         positions.empty() ? std::span(positions) : std::span(positions).subspan(end - 2, 2));
     }
   } catch (const DeviceError&) {
     return false;

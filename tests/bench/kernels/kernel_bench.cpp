@@ -111,7 +111,8 @@ class Bench {
       }
       // Bare floats take the whole path that keeps their zeros and NaNs, with the stock tuning.
       const std::array keys{Key{.type = {Kind::floating, shape.word_bytes}}};
-      const auto floats = make_record_sort(*device_, KeyOrder(shape.word_bytes, keys), algorithm);
+      const KeyOrder order(shape.word_bytes, keys);
+      const auto floats = make_record_sort(*device_, order, shape_for(order), algorithm);
       agree &= measure(job, *floats, [&](Arrays data, Arrays spare) {
         return floats->sort(data.words, spare.words, job.count);
       });

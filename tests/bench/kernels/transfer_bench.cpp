@@ -2,7 +2,6 @@
 //   transfer_bench DEVICE MEBIBYTES RECORD_SIZE SLOT_KIBIBYTES THREADS ALGORITHM
 #include <fmt/format.h>
 
-#include <atomic>
 #include <ctime>
 #include <random>
 #include <thread>
@@ -10,7 +9,6 @@
 #include "../support.hpp"
 #include "algorithm_named.hpp"
 #include "opencl/device_sorter.hpp"
-#include "record/word_loops.hpp"
 
 using namespace vastsort;
 
@@ -45,29 +43,19 @@ int main(int argc, char** argv) try {
                                  .algorithm = algorithm_named(argv[6]),
                                  .records = count,
                                  .slots = 2 * threads,
-                                 .slot_bytes = (batch + 1) * size},
+                                 .slot_bytes = batch * size},
                                 order);
   });
   if (sorter->capacity() < count) bench::fail("the records do not fit the device");
   std::mt19937 random(std::random_device{}());
-  for (std::size_t slot = 0; slot < 2 * threads; ++slot) {
-    for (std::byte& byte : sorter->slot(slot)) byte = static_cast<std::byte>(random());
+  // A slot has two buffers, and an upload changes it over to the other. The sorter checks the result itself.
+  for (std::size_t buffer = 0; buffer < 4 * threads; ++buffer) {
+    for (std::byte& byte : sorter->slot(buffer / 2)) byte = static_cast<std::byte>(random());
+    sorter->upload(buffer / 2, 0, 1);
   }
-  std::atomic<std::uint64_t> hash = 0;
-  in_batches([&](std::size_t slot, std::uint64_t, std::size_t records) {
-    hash += hash_records(sorter->slot(slot).data(), size, records);
-  });
   step("upload", [&] { in_batches([&](auto... batch) { sorter->upload(batch...); }); });
   step("sort", [&] { sorter->sort(count); });
   step("download", [&] { in_batches([&](auto... batch) { sorter->download(batch...); }); });
-  in_batches([&](std::size_t slot, std::uint64_t first, std::size_t records) {
-    const std::size_t with_next = std::min(records + 1, count - first);
-    sorter->download(slot, first, with_next);
-    const std::byte* data = sorter->slot(slot).data();
-    if (order.first_disorder(data, with_next) < with_next) bench::fail("out of order");
-    hash -= hash_records(data, size, records);
-  });
-  if (hash != 0) bench::fail("records were lost or changed");
   step("close", [&] { sorter.reset(); });
   fmt::print("\n");
 } catch (const std::exception& error) {
