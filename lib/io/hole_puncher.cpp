@@ -1,5 +1,7 @@
 #include "io/hole_puncher.hpp"
 
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -19,12 +21,39 @@ constexpr std::uint64_t roomy_share = 4;
 /// In a smaller job, holes are punched promptly, and by the caller.
 constexpr std::uint64_t least_peak_for_background = 128 << 20;
 
+/// A lock may put a thread to sleep now and then, but so many times in a row only a disk does.
+constexpr int waits_that_show_a_disk = 8;
+
+long times_this_thread_has_slept() {
+  rusage usage{};
+  ::getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
+}
+
 }  // namespace
+
+void HolePuncher::punch_now(Extent extent) {
+  const long sleeps = times_this_thread_has_slept();
+  punch_(extent.file, extent.offset, block_ceiling(extent.size));
+  if (times_this_thread_has_slept() > sleeps) {
+    ++slow_punches_;
+  } else if (are_quick()) {
+    slow_punches_ = 0;
+  }
+}
+
+bool HolePuncher::are_quick() const {
+  return slow_punches_ < waits_that_show_a_disk;
+}
 
 bool HolePuncher::batch_is_due() {
   if (waiting_bytes_ < bytes_at_last_look_ + peak_in_use_ / tight_batch_share) return false;
   bytes_at_last_look_ = waiting_bytes_;
-  return peak_in_use_ < least_peak_for_background || waiting_bytes_ >= peak_in_use_ / roomy_batch_share ||
+  if (peak_in_use_ < least_peak_for_background) return true;
+  // A disk that is busy writing can take seconds for a batch. That holds the merge up only if room is short.
+  const bool is_punching =
+      last_batch_.valid() && last_batch_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  return (!is_punching && waiting_bytes_ >= peak_in_use_ / roomy_batch_share) ||
          least_room_() < peak_in_use_ / roomy_share;
 }
 

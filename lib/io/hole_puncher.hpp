@@ -1,6 +1,7 @@
 // Gives temporary space back to the file system in batches.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <vector>
@@ -20,7 +21,11 @@ class HolePuncher {
   HolePuncher(Punch punch, std::function<std::uint64_t()> least_room)
       : punch_(std::move(punch)), least_room_(std::move(least_room)) {}
 
-  /// `bytes_in_use` is what all extents take. The space that is held back is a small share of its peak.
+  /// On the caller's thread, for as long as that is quick. It is until the disk has been given the bytes.
+  void punch_now(Extent extent);
+  bool are_quick() const;
+
+  /// `bytes_in_use` is what all extents take. When room is short, only a small share of its peak is held back.
   void add(Extent extent, std::uint64_t bytes_in_use);
 
   /// Returns when all space has been given back.
@@ -34,6 +39,7 @@ class HolePuncher {
 
   Punch punch_;
   std::function<std::uint64_t()> least_room_;
+  std::atomic<int> slow_punches_ = 0;  // In a row.
   std::mutex mutex_;
   std::vector<Extent> waiting_;
   std::uint64_t waiting_bytes_ = 0;

@@ -266,7 +266,7 @@ void TempSpace::give_back(Extent extent) const noexcept {
     if (extent.size == 0) return;
     const std::uint64_t in_use = bytes_in_use_.fetch_sub(extent.size);
     // Dropping cached pages is work for a core, which one thread in the background could not keep up with.
-    if (!bypasses_cache_) return punch(extent.file, extent.offset, block_ceiling(extent.size));
+    if (!bypasses_cache_ && holes_.are_quick()) return holes_.punch_now(extent);
     holes_.add(extent, in_use);
   } catch (const std::exception&) {
     // The space comes back when the job ends. A lost write is reported to whoever reads or writes next.
