@@ -103,7 +103,17 @@ class KeySort {
 
     RecordBuffer& result = scratch_.first();
     with_record_copy(size_, [=, to = result.append_unset(count, size_).data(), items = items_](auto copy) {
-      for (std::size_t i = 0; i < count; ++i) copy(to + i * copy.size, record_at(items[i] & number_mask));
+      constexpr std::size_t records_ahead = 12;
+      for (std::size_t i = 0; i < count; ++i) {
+        // Few copies of wide records are in flight at once, so they would wait for the cache in turn.
+        if (copy.size > cache_line / 2 && i + records_ahead < count) {
+          const std::byte* coming = record_at(items[i + records_ahead] & number_mask);
+          __builtin_prefetch(coming);
+          __builtin_prefetch(coming + std::min(copy.size, 2 * cache_line) / 2);
+          __builtin_prefetch(coming + std::min(copy.size, 2 * cache_line) - 1);
+        }
+        copy(to + i * copy.size, record_at(items[i] & number_mask));
+      }
     });
     return result.records();
   }

@@ -25,7 +25,8 @@ class HolePuncher {
   void punch_now(Extent extent);
   bool are_quick() const;
 
-  /// `bytes_in_use` is what all extents take. When room is short, only a small share of its peak is held back.
+  /// `bytes_in_use` is what all extents take. When room is short, only a small share of its peak is held
+  /// back.
   void add(Extent extent, std::uint64_t bytes_in_use);
 
   /// Returns when all space has been given back.
