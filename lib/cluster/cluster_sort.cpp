@@ -73,7 +73,7 @@ RankStats sort_on_cluster(Cluster& cluster, const std::vector<std::string>& inpu
   Job job(options, output_path);
   RankStats result;
   job.run([&] {
-    InputSet inputs(input_paths, options, input_resources(job));
+    InputSet inputs(input_paths, options, input_resources(job, output_path));
     inputs.expect_output(output_path);
     const OutputFormat format = output_format(inputs.format(), options, output_path);
     const RecordForms forms(inputs.format(), options);

@@ -204,11 +204,14 @@ InputFormat npy_format(const Dtype& row, const Options& options, std::string_vie
   return {with_keys(std::move(record), options), row};
 }
 
+Compression output_compression(const Options& options, const std::string& output_path) {
+  return options.compress.empty() ? compression_for_name(output_path) : parse_compression(options.compress);
+}
+
 OutputFormat output_format(const InputFormat& input, const Options& options, const std::string& output_path) {
   OutputFormat format = input.rows && !options.index ? rows_output(input, options, output_path)
                                                      : records_output(input, options, output_path);
-  format.compression =
-      options.compress.empty() ? compression_for_name(output_path) : parse_compression(options.compress);
+  format.compression = output_compression(options, output_path);
   format.is_binary = format.is_binary || format.compression.codec != Codec::none;
   return format;
 }

@@ -63,4 +63,6 @@ InputFormat npy_format(const Dtype& row, const Options& options, std::string_vie
 /// Rows of text are written as they are.
 OutputFormat output_format(const InputFormat& input, const Options& options, const std::string& output_path);
 
+Compression output_compression(const Options& options, const std::string& output_path);
+
 }  // namespace vastsort

@@ -21,6 +21,7 @@ struct InputResources {
   MemoryBudget& budget;
   unsigned threads;
   std::uint64_t machine_memory;
+  std::uint64_t kept_for_output = 0;  // Of the budget, for a compressor that has yet to reserve it.
 };
 
 /// For inputs other than those that a job sorts.

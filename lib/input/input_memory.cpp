@@ -46,7 +46,7 @@ constexpr std::uint64_t bands_at_once = 2;
 constexpr std::uint64_t most_band_bytes = 64 * mib;
 
 /// A band takes a system call for each column, which outweighs all else with fewer rows than this. So bands
-/// of wide rows take up to three quarters of the budget, if the sort is still left with a good many rows.
+/// of wide rows take up to three quarters of the free budget, if the sort still has room for many rows.
 constexpr std::uint64_t least_band_rows = 512;
 constexpr std::uint64_t least_rows_per_part = 8;
 
@@ -196,7 +196,8 @@ std::unique_ptr<InputBytes> InputMemory::range_reader(ReadAt read_at, std::funct
 
 void InputMemory::reserve_for_bands(std::optional<std::uint64_t> bytes, std::size_t row_size) {
   const std::uint64_t bands = bands_at_once * std::max<std::size_t>(merged_, 1);
-  const std::uint64_t budget = resources_.budget.total();
+  const std::uint64_t budget =
+      left_after(resources_.budget.available() + reserved_, resources_.kept_for_output);
   const bool leaves_enough_rows = budget / parts_of_budget >= row_size * least_rows_per_part;
   const std::uint64_t for_wide_rows =
       leaves_enough_rows ? std::min(budget / 4 * 3, bands * least_band_rows * row_size) : 0;

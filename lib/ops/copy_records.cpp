@@ -40,7 +40,7 @@ Stats dump_files(const std::vector<std::string>& inputs, const std::string& outp
   check_output_name(output, Written::dump, options.to == Format::text);
   keep_report_off_inputs("--dump", inputs, output);
   Job job(options, output);
-  InputSet input_set(inputs, options, input_resources(job));
+  InputSet input_set(inputs, options, input_resources(job, output));
   require_binary(input_set, "--dump");
   const OutputFormat format =
       output_format(input_set.format(), {.to = Format::text, .compress = options.compress}, output);

@@ -7,6 +7,9 @@
 
 namespace vastsort {
 
+/// What reserve_for_compressors() must find available.
+std::uint64_t budget_to_compress(Compression compression);
+
 /// Takes the memory for compressing the job's output off its budget, or fails if there is too little.
 Reservation reserve_for_compressors(Job& job, Compression compression);
 

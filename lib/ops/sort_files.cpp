@@ -17,7 +17,8 @@ class FileSort {
         options_(job.options()),
         input_paths_(input_paths),
         output_path_(output_path),
-        inputs_(input_paths, options_, input_resources(job), {.spelling_matters = filters_by_key(options_)}),
+        inputs_(input_paths, options_, input_resources(job, output_path),
+                {.spelling_matters = filters_by_key(options_)}),
         format_(output_format(inputs_.format(), options_, output_path)),
         forms_(inputs_.format(), options_) {}
 

@@ -42,7 +42,7 @@ Stats permute_files(const std::vector<std::string>& input_paths, const IndexFile
   Job job(options, output_path);
   job.run([&] {
     IndexReader index(job, index_file, output_path);
-    InputSet inputs(input_paths, options, input_resources(job), {.ignores_keys = true});
+    InputSet inputs(input_paths, options, input_resources(job, output_path), {.ignores_keys = true});
     refuse_keys_to_permute(options, inputs.format());
     refuse_table_as_lines(input_paths, options, inputs);
     inputs.expect_output(output_path);
