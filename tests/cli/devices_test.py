@@ -201,6 +201,18 @@ class AutomaticDevice(Case):
         self.assertGreater(outcome.stats()["device_records"], len(self.KEYS) // 12)  # Two chunks are kept.
         self.assert_same(self.folder.read("out"), self.SORTED)
 
+    def test_positions_go_on_where_a_lost_device_stopped(self):
+        # A job must be large to want a GPU. Counts keep its output small, and still show a lost record.
+        keys, repeats = np.random.default_rng(1).permutation(40_000).astype("u2"), 1000
+        self.folder.write("in", np.repeat(keys, repeats).tobytes())
+        shim = {"quirks": "gpu", "gpus": H100, "fault": f"clFinish -2 {OUT_OF_RESOURCES}"}
+        words = "-t u16 --index --count --parallel 1 -T temp -S64M --device-memory 10M --stats=json in -o out"
+        stats = self.folder.run(words, shim=shim).stats()
+        self.assertIn("OpenCL", stats["device_failure"])
+        self.assertGreater(stats["device_records"], 0)
+        expected = np.stack([np.argsort(keys) * repeats, np.full(len(keys), repeats)], axis=1)
+        self.assert_same(self.folder.read("out"), expected.astype("u8").tobytes())
+
     def test_lost_while_writing_to_a_pipe(self):
         # The chunk comes down in 256 slices to be checked, and then again to be written.
         outcome = self.falls_back("--verify --to npy", f"clEnqueueReadBuffer -300 {OUT_OF_RESOURCES}")
