@@ -33,8 +33,11 @@ void plan_slices(const Workload& load, std::uint64_t chunk_weight, std::uint64_t
       slice_weight_for(chunk_weight, least_block_bytes_per_bucket) / load.record_weight;
   const std::uint64_t worthwhile =
       std::max({least_records, least_scratch_per_slot / per_record, for_buckets}) * per_record + per_slot;
-  plan.slots = std::clamp<std::uint64_t>(room / worthwhile, 1,
-                                         load.threads == 1 ? 1 : slots_per_thread * load.threads);
+  const std::size_t most_slots = load.threads == 1 ? 1 : slots_per_thread * load.threads;
+  plan.slots = std::clamp<std::uint64_t>(room / worthwhile, 1, most_slots);
+  const bool is_squeezed = room / plan.slots / per_record * load.record_weight < least_slice_bytes;
+  if (is_squeezed && load.threads > few_threads)
+    plan.slots = std::min(plan.slots, most_slots - most_slots / slots_per_slot_given_up);
 
   const std::uint64_t balanced = slice_weight_for(chunk_weight, piece_bytes);
   const std::uint64_t wanted = std::clamp(balanced, least_slice_bytes, most_slice_bytes) / load.record_weight;

@@ -22,8 +22,9 @@ inline constexpr std::uint64_t budget_per_further_thread = 16 * mib;
 
 // ---- Slices
 
-/// Slices in flight take this part of the budget, but least_scratch_bytes at least.
-inline constexpr std::uint64_t budget_per_scratch_byte = 8;
+/// Slices in flight may take this part of the budget, or least_scratch_bytes. Small slices cost more than the
+/// further runs that this makes.
+inline constexpr std::uint64_t budget_per_scratch_byte = 4;
 inline constexpr std::uint64_t least_scratch_bytes = 3 * mib;
 
 /// A slot with less scratch than this spends its time on the pipeline, so a small budget has fewer slots.
@@ -31,6 +32,11 @@ inline constexpr std::uint64_t least_scratch_per_slot = 128 * kib;
 
 /// More slots than threads, so that one slow slice does not hold up the ordered steps behind it.
 inline constexpr std::size_t slots_per_thread = 2;
+
+/// Where memory keeps slices below least_slice_bytes, this part of the slots is given up for larger ones. A
+/// few threads need all theirs.
+inline constexpr std::size_t slots_per_slot_given_up = 4;
+inline constexpr unsigned few_threads = 4;
 
 /// A bucket is gathered from a piece of every block. Shorter pieces than this waste memory bandwidth, so
 /// slices grow with the square root of the chunk, from a size that fits a core's cache.
