@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cassert>
-#include <cstring>
 #include <numeric>
 
 #include "opencl/api.hpp"
@@ -21,22 +20,6 @@ constexpr std::uint64_t sequence_base = 0x9E3779B97F4A7C15;  // Five modulo eigh
 
 // A step is still in the core's cache from its hash when its order is checked.
 constexpr std::size_t records_per_step = 4096;
-
-/// Whether any float has the exponent of a zero or of a NaN. In 32-bit steps, which any CPU has vectors for.
-template <std::size_t size>
-bool has_extreme_exponent(KeyAtom atom, const std::byte* records, std::size_t count) {
-  const KeyBits stored_exponent = atom_swap(atom, atom_infinity(atom));
-  const unsigned shift = stored_exponent >> 32 != 0 ? 32 : 0;
-  const auto exponent = static_cast<std::uint32_t>(stored_exponent >> shift);
-  std::uint32_t found = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    std::conditional_t<size == 4, std::uint32_t, std::uint64_t> stored = 0;
-    std::memcpy(&stored, records + i * size, size);
-    const std::uint32_t bits = static_cast<std::uint32_t>(stored >> shift) & exponent;
-    found |= static_cast<std::uint32_t>(bits == 0) | static_cast<std::uint32_t>(bits == exponent);
-  }
-  return found != 0;
-}
 
 [[noreturn]] void fail_for_order() {
   fail_for_result("records are out of order");
@@ -67,7 +50,8 @@ std::optional<ChunkCheck::Digest> ChunkCheck::joined(const Slices& slices) {
 
 void ChunkCheck::add_tied_floats(const std::byte* records, std::size_t count, Digest& digest) const {
   const KeyAtom atom = order_.atoms().front();
-  if (!(size_ == 4 ? has_extreme_exponent<4> : has_extreme_exponent<8>)(atom, records, count)) return;
+  // Zeros and NaNs have an exponent of all zeros or all ones.
+  if (!any_has_all_or_none(atom_swap(atom, atom_infinity(atom)), records, size_, count)) return;
   std::array<Word, word_batch> words;
   order_.extract(0, records, count, words.data());
   const Word zero = encode_atom(atom, 0);

@@ -268,6 +268,23 @@ void CopyPastCache(const std::byte* from, std::size_t size, std::byte* to) {
   hwy::FlushStream();
 }
 
+template <class Unsigned>
+HWY_INLINE bool any_of_size_has_all_or_none(Unsigned bits, const std::byte* integers, std::size_t count) {
+  Unsigned found = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    Unsigned value = 0;
+    std::memcpy(&value, integers + i * sizeof value, sizeof value);
+    found |= static_cast<Unsigned>((value & bits) == 0) | static_cast<Unsigned>((value & bits) == bits);
+  }
+  return found != 0;
+}
+
+bool AnyHasAllOrNone(Word bits, const std::byte* integers, std::size_t size, std::size_t count) {
+  return size == sizeof(Word)
+             ? any_of_size_has_all_or_none(bits, integers, count)
+             : any_of_size_has_all_or_none(static_cast<std::uint32_t>(bits), integers, count);
+}
+
 bool WordsRise(const Word* words, std::size_t count, bool strictly) {
   Word faults = 0;
   if (strictly) {
@@ -292,6 +309,7 @@ HWY_EXPORT(FindCells);
 HWY_EXPORT(HashRecords);
 HWY_EXPORT(HashPlacedRecords);
 HWY_EXPORT(CopyPastCache);
+HWY_EXPORT(AnyHasAllOrNone);
 HWY_EXPORT(WordsRise);
 
 std::size_t vector_bytes() {
@@ -325,6 +343,10 @@ std::uint64_t hash_placed_records(const std::byte* records, std::size_t record_s
 
 void copy_past_cache(const std::byte* from, std::size_t size, std::byte* to) {
   HWY_DYNAMIC_DISPATCH(CopyPastCache)(from, size, to);
+}
+
+bool any_has_all_or_none(Word bits, const std::byte* integers, std::size_t size, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(AnyHasAllOrNone)(bits, integers, size, count);
 }
 
 bool words_rise(const Word* words, std::size_t count, bool strictly) {

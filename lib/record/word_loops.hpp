@@ -38,6 +38,9 @@ std::uint64_t hash_records(const std::byte* records, std::size_t record_size, st
 std::uint64_t hash_placed_records(const std::byte* records, std::size_t record_size,
                                   std::span<const std::uint32_t> positions);
 
+/// Whether any of the integers, of 4 or 8 bytes, has all of these bits set or none of them.
+bool any_has_all_or_none(Word bits, const std::byte* integers, std::size_t size, std::size_t count);
+
 bool words_rise(const Word* words, std::size_t count, bool strictly);
 
 }  // namespace vastsort
