@@ -50,10 +50,10 @@ bool HolePuncher::batch_is_due() {
   if (waiting_bytes_ < bytes_at_last_look_ + peak_in_use_ / tight_batch_share) return false;
   bytes_at_last_look_ = waiting_bytes_;
   if (peak_in_use_ < least_peak_for_background) return true;
-  // A disk that is busy writing can take seconds for a batch. That holds the merge up only if room is short.
-  const bool is_punching =
-      last_batch_.valid() && last_batch_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-  return (!is_punching && waiting_bytes_ >= peak_in_use_ / roomy_batch_share) ||
+  // Behind the page cache's writes, a batch can take seconds. That holds the merge up only if room is short.
+  const bool is_held_up = !are_quick() && last_batch_.valid() &&
+                          last_batch_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  return (!is_held_up && waiting_bytes_ >= peak_in_use_ / roomy_batch_share) ||
          least_room_() < peak_in_use_ / roomy_share;
 }
 

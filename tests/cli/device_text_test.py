@@ -49,7 +49,7 @@ class DeviceText(Case):
 
     def test_ties_in_memory_and_spilled(self):
         def compare_both(order):
-            self.assertLessEqual(self.compare(order, "-S40M")["runs"], 1)
+            self.assertLessEqual(self.compare(order, "-S48M")["runs"], 1)
             self.assertGreater(self.compare(order, "-S8M")["runs"], 1)
 
         in_parallel(compare_both, ["", "-r", "-s -t, -k1,1", "-rs -t, -k1,1", "-u -t, -k1,1", "-t, -k2r"])
@@ -63,7 +63,7 @@ class DeviceText(Case):
     @unittest.skipUnless(RUSTICL.exists(), "Mesa's rusticl is not installed")
     def test_on_rusticl(self):
         env = {"RUSTICL_ENABLE": "llvmpipe", "OCL_ICD_VENDORS": RUSTICL}
-        self.assertIn("llvmpipe", self.compare("-r", "-S40M", env=env)["device"])
+        self.assertIn("llvmpipe", self.compare("-r", "-S48M", env=env)["device"])
 
     def test_a_device_that_holds_fewer_lines_than_a_slice(self):
         self.assertGreater(self.compare("-s -t, -k1,1", "-S100M --device-memory 300K")["runs"], 20)
