@@ -103,9 +103,11 @@ void DigitSort::sort(std::span<Unsigned> all, Unsigned* spare) const {
     if (words[next - 1] <= word) [[likely]]
       continue;
     if (next >= longest_insertion && word < words[next - longest_insertion]) {
-      const auto ties = std::ranges::equal_range(all, top_bits(word), {}, top_bits);
-      sort<Unsigned>(ties, spare);
-      next = ties.end() - all.begin() - 1;
+      Unsigned* const first_tie = std::ranges::lower_bound(words, words + next, top_bits(word), {}, top_bits);
+      Unsigned* const end =
+          std::ranges::upper_bound(words + next, words + count, top_bits(word), {}, top_bits);
+      sort<Unsigned>({first_tie, end}, spare);
+      next = end - words - 1;
       continue;
     }
     std::size_t place = next;
