@@ -6,6 +6,7 @@
 
 #include "plan/device_model.hpp"
 #include "plan/tuning.hpp"
+#include "record/numbered_records.hpp"
 #include "record/scan.hpp"
 #include "runtime/pipeline.hpp"
 
@@ -102,13 +103,9 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
   Records with_positions(const Records& keys, std::span<const std::uint32_t> positions,
                          RecordBuffer& to) const {
     std::byte* const records = to.append_unset(keys.count(), size_ + sizeof(std::uint64_t)).data();
-    with_record_copy(size_, [=, from = keys.data(), first = first_position_](auto copy) {
-      const std::size_t size = copy.size + sizeof(std::uint64_t);
-      for (std::size_t i = 0; i < positions.size(); ++i) {
-        copy(records + i * size, from + i * copy.size);
-        store_u64(records + i * size + copy.size, first + positions[i]);
-      }
-    });
+    write_numbered_records(
+        keys.count(), size_, [from = keys.data(), size = size_](std::size_t i) { return from + i * size; },
+        [positions, first = first_position_](std::size_t i) { return first + positions[i]; }, records);
     return to.records();
   }
 

@@ -125,11 +125,11 @@ void ChunkCheck::add_sent(std::uint64_t first, ConstBytes records) {
   Digest digest;
   if (indexed_) {
     std::array<std::uint32_t, word_batch> positions;
-    for (; digest.count < count; digest.count += std::min(word_batch, count - digest.count)) {
-      std::iota(positions.begin(), positions.end(), first + digest.count);
-      digest.sum +=
-          hash_placed_records(&records[digest.count * size_], size_,
-                              std::span(positions).first(std::min(word_batch, count - digest.count)));
+    while (digest.count < count) {
+      const std::span batch = std::span(positions).first(std::min(word_batch, count - digest.count));
+      std::iota(batch.begin(), batch.end(), first + digest.count);
+      digest.sum += hash_placed_records(&records[digest.count * size_], size_, batch);
+      digest.count += batch.size();
     }
   } else {
     add_bare(records.data(), count, digest);

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "record/numbered_records.hpp"
 #include "record/record_copy.hpp"
 #include "sort/staged_source.hpp"
 #include "stages/totals.hpp"
@@ -118,14 +119,11 @@ std::unique_ptr<Source> as_chunk_records(std::unique_ptr<Source> input, const Re
   }
   const auto convert = [keys = *forms.indexed_keys, first_position](const Records& records,
                                                                     std::uint64_t first, std::byte* to) {
-    with_record_copy(keys.size, [=, from = records.data() + keys.offset, stride = records.stride(),
-                                 count = records.count()](auto copy) {
-      const std::size_t size = copy.size + sizeof(std::uint64_t);
-      for (std::size_t i = 0; i < count; ++i) {
-        copy(to + i * size, from + i * stride);
-        store_u64(to + i * size + copy.size, first_position + first + i);
-      }
-    });
+    const auto keys_at = [from = records.data() + keys.offset, stride = records.stride()](std::size_t i) {
+      return from + i * stride;
+    };
+    const auto position_of = [start = first_position + first](std::size_t i) { return start + i; };
+    write_numbered_records(records.count(), keys.size, keys_at, position_of, to);
   };
   return converted(std::move(input), forms.input_size, forms.record_order->stride(), convert);
 }

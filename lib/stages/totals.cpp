@@ -5,9 +5,9 @@
 
 #include <array>
 #include <numeric>
-#include <utility>
 
 #include "format/binary/text_lines.hpp"
+#include "record/numbered_records.hpp"
 #include "record/record_copy.hpp"
 #include "record/value.hpp"
 #include "runtime/message.hpp"
@@ -70,15 +70,13 @@ void total(const RecordForms& forms, const Records& members, Members kind, Bytes
 void append_counted(const Records& records, std::span<const std::uint32_t> starts, std::size_t end,
                     RecordBuffer& to) {
   std::byte* const groups = to.append_unset(starts.size(), records.stride() + sizeof(std::uint64_t)).data();
-  with_record_copy(records.stride(), [=, from = records.data()](auto copy) {
-    const std::size_t size = copy.size + sizeof(std::uint64_t);
-    std::size_t start = starts[0];
-    for (std::size_t i = 0; i < starts.size(); ++i) {
-      const std::size_t next = i + 1 < starts.size() ? starts[i + 1] : end;
-      copy(groups + i * size, from + start * copy.size);
-      store_u64(groups + i * size + copy.size, next - std::exchange(start, next));
-    }
-  });
+  const auto first_member = [starts, from = records.data(), size = records.stride()](std::size_t i) {
+    return from + starts[i] * size;
+  };
+  const auto members = [starts, end](std::size_t i) {
+    return (i + 1 < starts.size() ? starts[i + 1] : end) - starts[i];
+  };
+  write_numbered_records(starts.size(), records.stride(), first_member, members, groups);
 }
 
 }  // namespace
