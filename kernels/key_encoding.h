@@ -4,10 +4,17 @@
 
 #ifdef __OPENCL_VERSION__
 typedef ulong KeyBits;
+typedef ulong CodeBits;
 #define KEY_FUNCTION static inline
+#define CODE_FUNCTION static inline
 #else
+#include <concepts>
 #include <cstdint>
 #define KEY_FUNCTION [[gnu::always_inline]] inline
+// On the host, a narrow atom can be given in a narrow type, and so fill fewer bits of a vector.
+#define CODE_FUNCTION                        \
+  template <std::unsigned_integral CodeBits> \
+  KEY_FUNCTION
 namespace vastsort {
 using KeyBits = std::uint64_t;
 #endif
@@ -75,32 +82,33 @@ KEY_FUNCTION KeyBits atom_beside(KeyAtom atom, KeyBits stored, KeyBits partner) 
 }
 
 // `stored` is the atom's bytes, read as a little-endian integer. Both zeros share a code, as do all NaNs.
-KEY_FUNCTION KeyBits encode_atom(KeyAtom atom, KeyBits stored) {
-  const KeyBits bits = atom_swap(atom, stored);
-  const KeyBits mask = atom_mask(atom);
-  const KeyBits sign = atom_sign(atom);
-  const KeyBits flip = atom.descending ? mask : 0;
+CODE_FUNCTION CodeBits encode_atom(KeyAtom atom, CodeBits stored) {
+  const CodeBits bits = atom_swap(atom, stored);
+  const CodeBits mask = atom_mask(atom);
+  const CodeBits sign = atom_sign(atom);
+  const CodeBits flip = atom.descending ? mask : 0;
   if (atom.kind == ATOM_UNSIGNED) return bits ^ flip;
   if (atom.kind == ATOM_SIGNED) return bits ^ sign ^ flip;
   if (atom.kind == ATOM_BOOLEAN) return (bits != 0 ? 1 : 0) ^ flip;
   if (atom.kind == ATOM_TIME) return atom.descending ? bits ^ sign ^ flip : ((bits ^ sign) - 1) & mask;
-  const KeyBits magnitude = bits & (sign - 1);
-  if (atom.kind == ATOM_NAN_FLAG) return magnitude > atom_infinity(atom) ? 1 : 0;
-  const KeyBits code = bits & sign ? sign - magnitude : sign + magnitude;
-  return magnitude > atom_infinity(atom) ? mask : code ^ flip;
+  const CodeBits infinity = atom_infinity(atom);
+  const CodeBits magnitude = bits & (sign - 1);
+  if (atom.kind == ATOM_NAN_FLAG) return magnitude > infinity ? 1 : 0;
+  const CodeBits code = bits & sign ? sign - magnitude : sign + magnitude;
+  return magnitude > infinity ? mask : code ^ flip;
 }
 
 // The inverse of encode_atom, except that any zero comes back as +0 and any NaN as the positive quiet one.
 // Not for ATOM_NAN_FLAG.
-KEY_FUNCTION KeyBits decode_atom(KeyAtom atom, KeyBits code) {
-  const KeyBits mask = atom_mask(atom);
-  const KeyBits sign = atom_sign(atom);
-  const KeyBits rising = atom.descending ? code ^ mask : code;
+CODE_FUNCTION CodeBits decode_atom(KeyAtom atom, CodeBits code) {
+  const CodeBits mask = atom_mask(atom);
+  const CodeBits sign = atom_sign(atom);
+  const CodeBits rising = atom.descending ? code ^ mask : code;
   if (atom.kind == ATOM_UNSIGNED || atom.kind == ATOM_BOOLEAN) return atom_swap(atom, rising);
   if (atom.kind == ATOM_SIGNED) return atom_swap(atom, rising ^ sign);
   if (atom.kind == ATOM_TIME) return atom_swap(atom, (atom.descending ? rising : (rising + 1) & mask) ^ sign);
-  const KeyBits quiet_nan = atom_infinity(atom) | atom_infinity(atom) >> 1;
-  const KeyBits bits = rising & sign ? rising - sign : (sign - rising) | sign;
+  const CodeBits quiet_nan = atom_infinity(atom) | atom_infinity(atom) >> 1;
+  const CodeBits bits = rising & sign ? rising - sign : (sign - rising) | sign;
   return atom_swap(atom, code == mask ? quiet_nan : bits);
 }
 

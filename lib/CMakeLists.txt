@@ -42,8 +42,8 @@ target_compile_definitions(vastsort_spill PRIVATE $<$<BOOL:${VASTSORT_XXHASH_DIS
 
 # Highway includes these in themselves, once for each instruction set.
 set_source_files_properties(
-  cpu/vector_merge.cpp format/line_ends.cpp record/atom_loops.cpp record/word_loops.cpp spill/packed_differences.cpp
-  format/tables/csv_marks.cpp
+  cpu/column_sort.cpp cpu/vector_merge.cpp format/line_ends.cpp format/tables/csv_marks.cpp record/atom_loops.cpp
+  record/record_hash.cpp record/word_loops.cpp spill/packed_differences.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # TBB's templates hand their own objects between threads where ThreadSanitizer cannot see; see hand_over.hpp.

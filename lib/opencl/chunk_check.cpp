@@ -10,6 +10,7 @@
 #include "opencl/api.hpp"
 #include "record/atom_loops.hpp"
 #include "record/record_copy.hpp"
+#include "record/record_hash.hpp"
 #include "record/word_loops.hpp"
 #include "runtime/message.hpp"
 
@@ -17,6 +18,12 @@ namespace vastsort::opencl {
 namespace {
 
 constexpr std::uint64_t sequence_base = 0x9E3779B97F4A7C15;  // Five modulo eight, for the longest period.
+
+constexpr auto powers_of_the_base = [] {
+  std::array<std::uint64_t, word_batch + 1> powers{1};
+  for (std::size_t i = 1; i < powers.size(); ++i) powers[i] = powers[i - 1] * sequence_base;
+  return powers;
+}();
 
 // A step is still in the core's cache from its hash when its order is checked.
 constexpr std::size_t records_per_step = 4096;
@@ -50,16 +57,22 @@ std::optional<ChunkCheck::Digest> ChunkCheck::joined(const Slices& slices) {
 
 void ChunkCheck::add_tied_floats(const std::byte* records, std::size_t count, Digest& digest) const {
   const KeyAtom atom = order_.atoms().front();
-  // Zeros and NaNs have an exponent of all zeros or all ones.
-  if (!any_has_all_or_none(atom_swap(atom, atom_infinity(atom)), records, size_, count)) return;
+  auto& [zeros, nans] = digest.tied_floats;
+  // The usual zero and NaN hash to nothing, so where there are no others, only their number matters.
+  if (const FloatTies ties = count_float_ties(atom, records, count); ties.unusual == 0) {
+    zeros.append({0, powers_of_the_base[ties.zeros]});
+    nans.append({0, powers_of_the_base[ties.nans]});
+    return;
+  }
   std::array<Word, word_batch> words;
   order_.extract(0, records, count, words.data());
-  const Word zero = encode_atom(atom, 0);
+  const Word zero = encode_atom(atom, Word{0});
   const Word nan = atom_mask(atom);
   for (std::size_t i = 0; i < count; ++i) {
     if (words[i] != zero && words[i] != nan) continue;
     const KeyBits bits = load_atom(atom, records + i * size_);
-    digest.tied_floats[words[i] == nan ? 1 : 0].append({XXH3_64bits(&bits, sizeof bits), sequence_base});
+    const std::uint64_t hash = bits == decode_atom(atom, words[i]) ? 0 : XXH3_64bits(&bits, sizeof bits);
+    (words[i] == nan ? nans : zeros).append({hash, sequence_base});
   }
 }
 

@@ -10,6 +10,7 @@
 #include "opencl/signal_guard.hpp"
 #include "opencl/transfer_ring.hpp"
 #include "record/atom_loops.hpp"
+#include "record/record_hash.hpp"
 
 namespace vastsort {
 namespace opencl {

@@ -35,6 +35,24 @@ HWY_INLINE void with_size_and_kind(KeyAtom atom, const Loop& loop) {
   loop(atom);
 }
 
+/// For an atom of 4 or 8 bytes that is its whole record. `loop` also gets a zero of that size.
+template <class Loop>
+HWY_INLINE void with_lone_atom(KeyAtom atom, const Loop& loop) {
+  atom.offset = 0;
+  if (atom.size == 8)
+    return with_kind<8>(
+        atom, [&](KeyAtom known) __attribute__((always_inline)) { loop(known, Word{}); });
+  with_kind<4>(
+      atom, [&](KeyAtom known) __attribute__((always_inline)) { loop(known, std::uint32_t{}); });
+}
+
+template <class Bits>
+HWY_INLINE Bits load_lone(const std::byte* records, std::size_t number) {
+  Bits stored = 0;
+  std::memcpy(&stored, records + number * sizeof stored, sizeof stored);
+  return stored;
+}
+
 /// Returns whether decoding would give every record back, if `check` is set.
 template <bool check, class Out>
 HWY_INLINE bool encode(std::span<const KeyAtom> atoms, const std::byte* HWY_RESTRICT records,
@@ -45,17 +63,16 @@ HWY_INLINE bool encode(std::span<const KeyAtom> atoms, const std::byte* HWY_REST
   for (const KeyAtom any_atom : atoms) {
     with_size_and_kind(
         any_atom, [&](KeyAtom atom) __attribute__((always_inline)) {
-          KeyBits difference = 0;
+          Out difference = 0;
           const auto code_of = [&](const std::byte* record) __attribute__((always_inline)) {
-            const KeyBits stored = load_atom(atom, record);
-            const KeyBits code = encode_atom(atom, stored);
+            const auto stored = static_cast<Out>(load_atom(atom, record));
+            const Out code = encode_atom(atom, stored);
             if (check && is_float(atom)) difference |= decode_atom(atom, code) ^ stored;
             return code;
           };
           if (alone) {
             atom.offset = 0;
-            for (std::size_t i = 0; i < count; ++i)
-              words[i] = static_cast<Out>(code_of(records + i * atom.size));
+            for (std::size_t i = 0; i < count; ++i) words[i] = code_of(records + i * atom.size);
           } else {
             for (std::size_t i = 0; i < count; ++i) {
               words[i] = static_cast<Out>(append_code(words[i], atom, code_of(records + i * stride)));
@@ -75,15 +92,15 @@ HWY_INLINE void decode(std::span<const KeyAtom> atoms, const In* HWY_RESTRICT wo
     shift -= 8 * any_atom.size;
     with_size_and_kind(
         any_atom, [&](KeyAtom atom) __attribute__((always_inline)) {
-          const auto store = [&](KeyBits code, std::byte * to) __attribute__((always_inline)) {
-            const KeyBits stored = decode_atom(atom, code);
-            std::memcpy(to, &stored, atom.size);
+          const auto store = [&](In code, std::byte * to) __attribute__((always_inline)) {
+            const In stored = decode_atom(atom, code);
+            std::memcpy(to, &stored, std::min<std::size_t>(atom.size, sizeof stored));
           };
           if (atoms.size() == 1) {
             for (std::size_t i = 0; i < count; ++i) store(words[i], records + i * atom.size);
           } else {
             for (std::size_t i = 0; i < count; ++i) {
-              store(KeyBits{words[i]} >> shift & atom_mask(atom), records + i * stride + atom.offset);
+              store(static_cast<In>(words[i] >> shift & atom_mask(atom)), records + i * stride + atom.offset);
             }
           }
         });
@@ -107,6 +124,66 @@ void DecodeBare(const KeyOrder& order, const void* words, std::size_t count, std
   decode(order.atoms(), static_cast<const Word*>(words), count, records, size);
 }
 
+/// Between two numbers of one sign, floats are in the order of their bits, which is quicker to check.
+HWY_INLINE KeyAtom simplest_between(KeyAtom atom, const std::byte* first, const std::byte* last) {
+  if (atom.kind != ATOM_FLOAT) return atom;
+  const KeyBits first_bits = atom_swap(atom, load_own_bytes(atom, first));
+  const KeyBits last_bits = atom_swap(atom, load_own_bytes(atom, last));
+  const KeyBits sign = first_bits & atom_sign(atom);
+  if (std::max(first_bits ^ sign, last_bits ^ sign) > atom_infinity(atom)) return atom;
+  return {atom.offset, atom.size, ATOM_UNSIGNED, atom.big_endian, (atom.descending != 0) != (sign != 0)};
+}
+
+bool LoneAtomsRise(KeyAtom any_atom, const std::byte* records, std::size_t count, bool strictly) {
+  if (count == 0) return true;
+  bool rise = false;
+  with_lone_atom(
+      simplest_between(any_atom, records, records + (count - 1) * any_atom.size),
+      [&]<class Bits>(KeyAtom atom, Bits faults) __attribute__((always_inline)) {
+        const auto code = [&](std::size_t i) __attribute__((always_inline)) {
+          return encode_atom(atom, load_lone<Bits>(records, i));
+        };
+        if (strictly) {
+          for (std::size_t i = 1; i < count; ++i) faults += code(i - 1) >= code(i);
+        } else {
+          for (std::size_t i = 1; i < count; ++i) faults += code(i - 1) > code(i);
+        }
+        rise = faults == 0;
+      });
+  return rise;
+}
+
+template <class Bits>
+HWY_INLINE FloatTies count_ties(KeyAtom atom, const std::byte* records, std::size_t count) {
+  // The masks are swapped to the records' byte order, which spares swapping each record.
+  const auto magnitude = static_cast<Bits>(atom_swap(atom, atom_sign(atom) - 1));
+  const auto exponent = static_cast<Bits>(atom_swap(atom, atom_infinity(atom)));
+  const auto usual_nan = static_cast<Bits>(decode_atom(atom, atom_mask(atom)));
+  Bits suspects = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Bits bits = load_lone<Bits>(records, i) & exponent;
+    suspects |= static_cast<Bits>(bits == 0) | static_cast<Bits>(bits == exponent);
+  }
+  if (suspects == 0) return {};
+  Bits zeros = 0;
+  Bits nans = 0;
+  Bits all = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    const Bits stored = load_lone<Bits>(records, i);
+    zeros += stored == 0;
+    nans += stored == usual_nan;
+    const Bits is_nan = static_cast<Bits>((stored & exponent) == exponent) &
+                        static_cast<Bits>((stored & magnitude) != exponent);
+    all += is_nan | static_cast<Bits>((stored & magnitude) == 0);
+  }
+  return {zeros, nans, all - zeros - nans};
+}
+
+FloatTies CountFloatTies(KeyAtom atom, const std::byte* records, std::size_t count) {
+  return atom.size == sizeof(Word) ? count_ties<Word>(atom, records, count)
+                                   : count_ties<std::uint32_t>(atom, records, count);
+}
+
 }  // namespace vastsort::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -116,6 +193,8 @@ namespace vastsort {
 HWY_EXPORT(EncodeWords);
 HWY_EXPORT(EncodeBare);
 HWY_EXPORT(DecodeBare);
+HWY_EXPORT(LoneAtomsRise);
+HWY_EXPORT(CountFloatTies);
 
 void encode_words(std::span<const KeyAtom> atoms, const std::byte* records, std::size_t record_size,
                   std::size_t count, Word* words) {
@@ -128,6 +207,14 @@ bool encode_bare(const KeyOrder& order, const std::byte* records, std::size_t co
 
 void decode_bare(const KeyOrder& order, const void* words, std::size_t count, std::byte* records) {
   HWY_DYNAMIC_DISPATCH(DecodeBare)(order, words, count, records);
+}
+
+bool lone_atoms_rise(KeyAtom atom, const std::byte* records, std::size_t count, bool strictly) {
+  return HWY_DYNAMIC_DISPATCH(LoneAtomsRise)(atom, records, count, strictly);
+}
+
+FloatTies count_float_ties(KeyAtom atom, const std::byte* records, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(CountFloatTies)(atom, records, count);
 }
 
 }  // namespace vastsort

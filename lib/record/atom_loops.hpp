@@ -50,4 +50,17 @@ bool encode_bare(const KeyOrder& order, const std::byte* records, std::size_t co
 /// The inverse of encode_bare. `words` and `records` must not overlap.
 void decode_bare(const KeyOrder& order, const void* words, std::size_t count, std::byte* records);
 
+// The next two take up to a batch of records that are each one atom of 4 or 8 bytes.
+
+bool lone_atoms_rise(KeyAtom atom, const std::byte* records, std::size_t count, bool strictly);
+
+/// The floats that can tie with others whose bits differ.
+struct FloatTies {
+  std::size_t zeros = 0;    // Positive ones.
+  std::size_t nans = 0;     // Those that decode_atom gives.
+  std::size_t unusual = 0;  // Negative zeros and all other NaNs.
+};
+
+FloatTies count_float_ties(KeyAtom atom, const std::byte* records, std::size_t count);
+
 }  // namespace vastsort

@@ -200,13 +200,13 @@ std::size_t KeyOrder::end_of_same_words(const std::byte* record, const std::byte
 std::size_t KeyOrder::first_disorder(const std::byte* records, std::size_t count, bool strict) const {
   std::array<Word, word_batch> batch;
   const bool ties_need_a_look = strict || words() > 1;
-  const bool needs_no_extraction = record_size_ == sizeof(Word) && is_its_word() &&
-                                   reinterpret_cast<std::uintptr_t>(records) % alignof(Word) == 0;
+  const bool needs_no_extraction =
+      bare_ && atoms_.size() == 1 && (record_size_ == sizeof(std::uint32_t) || record_size_ == sizeof(Word));
   // Batches overlap by one record. The first is short, since unsorted data shows itself at once.
   for (std::size_t first = 0, size = 0; first + 1 < count; first += size - 1) {
     size = std::min(first == 0 ? 16 : batch.size(), count - first);
     const std::byte* start = records + first * record_size_;
-    if (needs_no_extraction && words_rise(reinterpret_cast<const Word*>(start), size, strict)) continue;
+    if (needs_no_extraction && lone_atoms_rise(atoms_[0], start, size, strict)) continue;
     extract(0, start, size, batch.data());
     if (words_rise(batch.data(), size, ties_need_a_look)) continue;
     for (std::size_t i = 1; i < size; ++i) {
@@ -222,9 +222,9 @@ std::size_t KeyOrder::first_disorder(const std::byte* records, std::size_t count
 std::size_t KeyOrder::find_group_starts(const Records& sorted, std::uint32_t* starts) const {
   const std::size_t size = record_size_;
   std::array<Word, word_batch> batch;
-  std::size_t groups = 1;
-  starts[0] = 0;
-  for (std::size_t first = 0; first + 1 < sorted.count(); first += word_batch - 1) {
+  std::size_t groups = first_disorder(sorted, true);
+  std::iota(starts, starts + groups, 0);
+  for (std::size_t first = groups - 1; first + 1 < sorted.count(); first += word_batch - 1) {
     const std::size_t count = std::min(word_batch, sorted.count() - first);
     const std::byte* start = sorted.data() + first * size;
     extract(0, start, count, batch.data());
@@ -234,11 +234,7 @@ std::size_t KeyOrder::find_group_starts(const Records& sorted, std::uint32_t* st
         groups += differs(i) ? 1 : 0;
       }
     };
-    const bool all_differ_so_far = groups == first + 1;
-    if (all_differ_so_far && words_rise(batch.data(), count, true)) {
-      std::iota(starts + groups, starts + groups + count - 1, static_cast<std::uint32_t>(first + 1));
-      groups += count - 1;
-    } else if (words() > 1) {
+    if (words() > 1) {
       mark([&](std::size_t i) {
         return batch[i - 1] != batch[i] || compare(start + (i - 1) * size, start + i * size, 1) != 0;
       });

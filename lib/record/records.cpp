@@ -3,7 +3,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "record/word_loops.hpp"
+#include "record/record_hash.hpp"
 
 namespace vastsort {
 

@@ -31,16 +31,6 @@ void find_cells(const Grid& grid, const Word* words, std::size_t count, std::uin
 /// For bytes that will not be read again soon.
 void copy_past_cache(const std::byte* from, std::size_t size, std::byte* to);
 
-/// The sum of a hash of each record: the same for any order of the same records.
-std::uint64_t hash_records(const std::byte* records, std::size_t record_size, std::size_t count);
-
-/// The same, with each record bound to its position.
-std::uint64_t hash_placed_records(const std::byte* records, std::size_t record_size,
-                                  std::span<const std::uint32_t> positions);
-
-/// Whether any of the integers, of 4 or 8 bytes, has all of these bits set or none of them.
-bool any_has_all_or_none(Word bits, const std::byte* integers, std::size_t size, std::size_t count);
-
 bool words_rise(const Word* words, std::size_t count, bool strictly);
 
 }  // namespace vastsort

@@ -100,6 +100,19 @@ TEST_CASE("two neighbours that change places are noticed anywhere in a long slic
   }
 }
 
+TEST_CASE("an unusual zero or NaN that moves among many usual ones is noticed") {
+  const auto [usual, unusual] = GENERATE(std::pair{0U, 0x80000000U}, std::pair{0x7FC00000U, 0xFFC00000U});
+  constexpr std::size_t sent_at = 1500;
+  for (const std::size_t received_at : {sent_at, sent_at + 1, sent_at - 512, sent_at + 1024}) {
+    CAPTURE(usual, received_at);
+    Numbers sent(3000, usual);
+    Numbers received = sent;
+    sent[sent_at] = received[received_at] = unusual;
+    ChunkCheck check(order_by(Kind::floating, 4), false);
+    CHECK(is_accepted(check, sent, received) == (received_at == sent_at));
+  }
+}
+
 TEST_CASE("wrong results in a buffer do not pass", "[races][buffers]") {
   const auto device = open_device({.device = "opencl"});
   std::vector<Buffer> buffers;

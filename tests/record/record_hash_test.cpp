@@ -1,4 +1,4 @@
-#include "record/word_loops.hpp"
+#include "record/record_hash.hpp"
 
 #include <numeric>
 #include <random>
@@ -36,6 +36,38 @@ TEST_CASE("the hash of placed records sees each bit and each position, but no or
         hashes.insert(hash());
       }
       REQUIRE(hashes.size() == 8 * records.size() + count);
+    }
+  });
+}
+
+TEST_CASE("the hash of records sees each bit and each pair of changes, but no order and no cut") {
+  constexpr std::size_t count = 37;
+  for_each_instruction_set([] {
+    for (const std::size_t size : {4, 8, 12}) {
+      CAPTURE(size);
+      // Close keys are the likeliest to have changes that cancel.
+      std::vector<std::byte> records(count * size);
+      for (std::size_t i = 0; i < count; ++i) records[i * size] = static_cast<std::byte>(i);
+      const auto hash = [&] { return hash_records(records.data(), size, count); };
+      std::uint64_t one_by_one = 0;
+      for (std::size_t i = count; i-- > 0;) one_by_one += hash_records(&records[i * size], size, 1);
+      REQUIRE(one_by_one == hash());
+
+      const auto flip = [&](std::size_t bit) { records[bit / 8] ^= std::byte{1} << bit % 8; };
+      std::size_t unnoticed = 0;
+      for (std::size_t first = 0; first < 8 * size * 3; ++first) {
+        flip(first);
+        unnoticed += hash() == one_by_one ? 1 : 0;
+        for (std::size_t second = first + 1; second < 8 * records.size(); ++second) {
+          flip(second);
+          // The same low bit of two keys may only have made them change places.
+          const bool may_swap = (second - first) % (8 * size) == 0 && first % (8 * size) < 8;
+          unnoticed += hash() == one_by_one && !may_swap ? 1 : 0;
+          flip(second);
+        }
+        flip(first);
+      }
+      REQUIRE(unnoticed == 0);
     }
   });
 }
