@@ -8,6 +8,7 @@
 #include "merge/merger.hpp"
 #include "record/atom_loops.hpp"
 #include "record/scan.hpp"
+#include "runtime/staggered_loop.hpp"
 
 namespace vastsort {
 namespace {
@@ -39,7 +40,9 @@ class CountingChunkSorter : public ChunkSorter {
       std::uint64_t* table = tables[batch.slot].data();
       const Bytes bytes = batch.in_room();  // A view of a caller's memory may not be aligned.
       const auto* pairs = reinterpret_cast<const std::uint16_t*>(bytes.data());
-      for (const std::uint16_t pair : std::span(pairs, bytes.size() / 2)) ++table[pair];
+      staggered_loop(
+          bytes.size() / 2, [=](std::size_t i) { return pairs[i]; },
+          [=](std::size_t, std::uint16_t pair) { ++table[pair]; });
       context_.job.advance(batch.input_bytes);
     };
     const auto count_odd_byte = [&](const Batch& batch) {

@@ -4,7 +4,9 @@
 #include <bit>
 #include <utility>
 
+#include "cpu/column_sort.hpp"
 #include "record/word_loops.hpp"
+#include "runtime/staggered_loop.hpp"
 
 namespace vastsort {
 namespace {
@@ -17,6 +19,9 @@ constexpr unsigned spare_bits = 5;
 
 /// For fewer words, clearing and summing the counts takes longer than the passes.
 constexpr std::size_t least_words_for_digits = 128;
+
+/// With fewer, visiting each possible value takes longer than a second pass over the words.
+constexpr std::size_t least_words_per_counted_value = 2;
 
 /// Where a word is likely to tie with more others than this, insertion would undo the gain.
 constexpr double most_expected_ties = 4;
@@ -55,22 +60,68 @@ double counts_to_places(std::span<std::uint32_t> counts) {
 template <class Unsigned, class DigitOf>
 void scatter_by_digit(const Unsigned* from, std::size_t count, DigitCounts& places, Unsigned* to,
                       DigitOf digit_of) {
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < count; ++i) {
-    const Unsigned word = from[i];
-    to[places[digit_of(word)]++] = word;
+  staggered_loop(
+      count, [=](std::size_t i) { return digit_of(from[i]); },
+      [&](std::size_t, std::size_t digit) { return places[digit]++; },
+      [=](std::size_t i, std::uint32_t place) { to[place] = from[i]; });
+}
+
+/// The low bits in which all words agree, as floats on a grid and aligned addresses do.
+template <class Unsigned>
+unsigned shared_low_bits(std::span<const Unsigned> words) {
+  Unsigned differences = 0;
+  for (const Unsigned word : words) differences |= word ^ words[0];
+  return std::countr_zero(differences);
+}
+
+/// Returns false unless the words have so few possible values that most of those repeat.
+template <class Unsigned>
+bool sort_by_counting(std::span<Unsigned> words, Unsigned lowest, Unsigned highest, Bytes spare) {
+  const auto are_few = [&](unsigned shift) {
+    return shift >= 8 * sizeof(Unsigned) ||
+           (highest - lowest) >> shift < words.size() / least_words_per_counted_value;
+  };
+  constexpr std::size_t first_few = 32;
+  if (!are_few(shared_low_bits<Unsigned>(words.first(first_few)))) return false;
+  const unsigned shift = shared_low_bits<Unsigned>(words);
+  if (!are_few(shift)) return false;
+  const std::span counts(reinterpret_cast<std::uint32_t*>(spare.data()), ((highest - lowest) >> shift) + 1);
+  std::ranges::fill(counts, 0);
+  staggered_loop(
+      words.size(), [=](std::size_t i) { return (words[i] - lowest) >> shift; },
+      [=](std::size_t, Unsigned value) { ++counts[value]; });
+
+  // Writing too many, which the next value overwrites, spares a branch that is hard to predict.
+  constexpr std::size_t written_at_once = 16;
+  Unsigned value = lowest;
+  for (const std::uint32_t count : counts) {
+    if (count <= written_at_once && words.size() >= written_at_once) {
+      std::fill_n(words.data(), written_at_once, value);
+    } else {
+      std::fill_n(words.data(), count, value);
+    }
+    words = words.subspan(count);
+    value += Unsigned{1} << shift;
   }
+  return true;
 }
 
 }  // namespace
 
 template <class Unsigned>
-void DigitSort::sort(std::span<Unsigned> all, Unsigned* spare) const {
+void DigitSort::sort(std::span<Unsigned> words, Bytes spare) const {
+  const Records all(std::as_bytes(words), sizeof(Unsigned));
+  if (!sort_in_columns({&all, 1}, words, spare)) sort_uneven(words, spare);
+}
+
+template <class Unsigned>
+void DigitSort::sort_uneven(std::span<Unsigned> all, Bytes spare) const {
   const std::size_t count = all.size();
-  if (count < least_words_for_digits || !digits_beat_vectors<Unsigned>()) return quicksort_(all);
+  if (count < least_words_for_digits) return quicksort_(all);
   Unsigned* const words = all.data();
   const auto [lowest, highest] = range_of(words, count);
-  if (lowest == highest) return;
+  if (lowest == highest || sort_by_counting(all, lowest, highest, spare)) return;
+  if (!digits_beat_vectors<Unsigned>()) return quicksort_(all);
   const unsigned range_bits = std::bit_width<Unsigned>(highest - lowest);
   const unsigned wanted_bits = std::min<unsigned>(std::bit_width(count) + spare_bits, range_bits);
   const unsigned digit_bits = std::min((wanted_bits + 1) / 2, most_digit_bits);
@@ -86,16 +137,17 @@ void DigitSort::sort(std::span<Unsigned> all, Unsigned* spare) const {
   DigitCounts high;
   std::fill_n(low.begin(), digits, 0);
   std::fill_n(high.begin(), digits, 0);
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < count; ++i) {
-    const Unsigned top = top_bits(words[i]);
-    ++low[top & (digits - 1)];
-    ++high[top >> digit_bits];
-  }
+  staggered_loop(
+      count, [=](std::size_t i) { return top_bits(words[i]); },
+      [&](std::size_t, Unsigned top) {
+        ++low[top & (digits - 1)];
+        ++high[top >> digit_bits];
+      });
   const double tie_chance = counts_to_places({low.data(), digits}) * counts_to_places({high.data(), digits});
   if (shift > 0 && tie_chance * static_cast<double>(count) > most_expected_ties) return quicksort_(all);
-  scatter_by_digit(words, count, low, spare, low_digit);
-  scatter_by_digit(spare, count, high, words, high_digit);
+  auto* const halfway = reinterpret_cast<Unsigned*>(spare.data());
+  scatter_by_digit(words, count, low, halfway, low_digit);
+  scatter_by_digit(halfway, count, high, words, high_digit);
   if (shift == 0) return;
 
   for (std::size_t next = 1; next < count; ++next) {
@@ -116,11 +168,14 @@ void DigitSort::sort(std::span<Unsigned> all, Unsigned* spare) const {
   }
 }
 
-void DigitSort::operator()(std::span<std::uint32_t> words, std::uint32_t* spare) const {
+template void DigitSort::sort_uneven(std::span<std::uint32_t>, Bytes) const;
+template void DigitSort::sort_uneven(std::span<std::uint64_t>, Bytes) const;
+
+void DigitSort::operator()(std::span<std::uint32_t> words, Bytes spare) const {
   sort(words, spare);
 }
 
-void DigitSort::operator()(std::span<std::uint64_t> words, std::uint64_t* spare) const {
+void DigitSort::operator()(std::span<std::uint64_t> words, Bytes spare) const {
   sort(words, spare);
 }
 

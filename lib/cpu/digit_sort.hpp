@@ -5,20 +5,26 @@
 #include <span>
 
 #include "cpu/vector_sort.hpp"
+#include "runtime/bytes.hpp"
 
 namespace vastsort {
 
-/// Two stable passes over the highest bits that differ leave few words out of place, and insertion moves
-/// those. Words that are too few or too crowded for that go to the vectorised quicksort.
+/// Evenly spread words are sorted in columns, and those of few possible values are counted. Of others, two
+/// stable passes over the highest bits that differ leave few out of place, and insertion moves those. Words
+/// that are too few or too crowded for that go to the vectorised quicksort.
 class DigitSort {
  public:
-  // `spare` has room for as many words.
-  void operator()(std::span<std::uint32_t> words, std::uint32_t* spare) const;
-  void operator()(std::span<std::uint64_t> words, std::uint64_t* spare) const;
+  // `spare` has room for as many words at least, and is aligned as they are.
+  void operator()(std::span<std::uint32_t> words, Bytes spare) const;
+  void operator()(std::span<std::uint64_t> words, Bytes spare) const;
+
+  /// For words that sort_in_columns() has refused.
+  template <class Unsigned>
+  void sort_uneven(std::span<Unsigned> words, Bytes spare) const;
 
  private:
   template <class Unsigned>
-  void sort(std::span<Unsigned> words, Unsigned* spare) const;
+  void sort(std::span<Unsigned> words, Bytes spare) const;
 
   VectorSort quicksort_;
 };

@@ -3,6 +3,7 @@
 #include <bit>
 #include <numeric>
 
+#include "cpu/column_sort.hpp"
 #include "cpu/digit_sort.hpp"
 #include "record/atom_loops.hpp"
 #include "record/record_copy.hpp"
@@ -48,30 +49,43 @@ class KeySort {
   Records sort_bare() {
     const std::size_t count = slice_.count;
     auto* spare = reinterpret_cast<Unsigned*>(words_);
-    if (order_.is_its_word() && slice_.worth_merging) {
+    if (order_.is_its_word()) return {std::as_bytes(sort_own_words<Unsigned>()), size_};
+    auto* codes = reinterpret_cast<Unsigned*>(items_);
+    std::size_t encoded = 0;
+    bool can_decode = true;
+    for_each_piece(slice_.pieces, [&](const Records& piece) {
+      can_decode = can_decode && encode_bare(order_, piece.data(), piece.count(), codes + encoded);
+      encoded += piece.count();
+    });
+    if (!can_decode) return {};
+    if (slice_.worth_merging) {
+      codes = merge_words_of(slice_, codes, spare);
+    } else {
+      sort_words_(std::span(codes, count), scratch_.from_words_on());
+    }
+    const Bytes records = scratch_.first().append_unset(count, size_);
+    decode_bare(order_, codes, count, records.data());
+    return {records, size_};
+  }
+
+  /// For records that sort as themselves.
+  template <class Unsigned>
+  std::span<const Unsigned> sort_own_words() {
+    const std::span to(reinterpret_cast<Unsigned*>(scratch_.first().append_unset(slice_.count, size_).data()),
+                       slice_.count);
+    if (slice_.worth_merging) {
       std::vector<std::span<const Unsigned>> runs;
       runs.reserve(slice_.pieces.size());
       for (const Records& piece : slice_.pieces) {
         runs.emplace_back(reinterpret_cast<const Unsigned*>(piece.data()), piece.count());
       }
-      auto* to = reinterpret_cast<Unsigned*>(scratch_.first().append_unset(count, size_).data());
-      return {std::as_bytes(std::span(merge_words(std::move(runs), to, spare), count)), size_};
+      return {merge_words(std::move(runs), to.data(), reinterpret_cast<Unsigned*>(words_)), to.size()};
     }
-    const Records records = gather_pieces(slice_.pieces, scratch_.first());
-    std::byte* in_place = RecordBuffer::editable(records.bytes()).data();
-    if (order_.is_its_word()) {
-      sort_words_(std::span(reinterpret_cast<Unsigned*>(in_place), count), spare);
-      return records;
-    }
-    auto* codes = reinterpret_cast<Unsigned*>(items_);
-    if (!encode_bare(order_, in_place, count, codes)) return {};
-    if (slice_.worth_merging) {
-      codes = merge_words_of(slice_, codes, spare);
-    } else {
-      sort_words_(std::span(codes, count), spare);
-    }
-    decode_bare(order_, codes, count, in_place);
-    return records;
+    if (sort_in_columns(slice_.pieces, to, scratch_.from_items_on())) return to;
+    const ConstBytes gathered = gather_pieces(slice_.pieces, scratch_.first()).bytes();
+    const std::span words(reinterpret_cast<Unsigned*>(RecordBuffer::editable(gathered).data()), slice_.count);
+    sort_words_.sort_uneven(words, scratch_.from_items_on());
+    return words;
   }
 
   template <class RecordAt>
@@ -133,7 +147,11 @@ class KeySort {
     if (items.size() == slice_.count && slice_.worth_merging) {
       if (merge_words_of(slice_, items_, words_) != items_) std::swap(items_, words_);
     } else if (!std::ranges::is_sorted(items)) {
-      sort_words_(items, words_ + first);
+      // After a merge, the items may lie where the words did.
+      const Bytes spare = items_ == scratch_.items()
+                              ? scratch_.from_words_on()
+                              : std::as_writable_bytes(std::span(words_, slice_.count));
+      sort_words_(items, spare);
     }
     const std::size_t next_word = dropped_bits > 0 ? word : word + 1;
     if (next_word < order_.words()) pending_.push_back({first, end, next_word});

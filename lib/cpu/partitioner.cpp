@@ -6,6 +6,7 @@
 #include "cpu/string_partitioner.hpp"
 #include "record/atom_loops.hpp"
 #include "record/record_copy.hpp"
+#include "runtime/staggered_loop.hpp"
 
 namespace vastsort {
 namespace {
@@ -31,7 +32,15 @@ void for_each_stretch(const std::uint32_t* buckets, std::size_t count, Use use) 
   }
 }
 
-/// `places` tells where each bucket's next record goes.
+/// Calls `use` with the number of each record and its place. `places` tells where each bucket's next one
+/// goes.
+template <class Use>
+void for_each_place(const std::uint32_t* buckets, std::size_t count, std::uint32_t* places, Use use) {
+  staggered_loop(
+      count, [=](std::size_t i) { return buckets[i]; },
+      [=](std::size_t, std::uint32_t bucket) { return places[bucket]++; }, use);
+}
+
 void scatter(const Records& records, const std::uint32_t* buckets, bool in_stretches, std::uint32_t* places,
              std::byte* to) {
   const std::size_t size = records.stride();
@@ -45,12 +54,12 @@ void scatter(const Records& records, const std::uint32_t* buckets, bool in_stret
                             });
   }
   with_record_copy(size, [=](auto copy) {
-    for (std::size_t i = 0; i < count; ++i) {
-      std::byte* place = to + places[buckets[i]]++ * copy.size;
+    for_each_place(buckets, count, places, [=](std::size_t i, std::size_t number) {
+      std::byte* place = to + number * copy.size;
       // Too many buckets are filling at once for the hardware to follow them.
       __builtin_prefetch(place + copy.size + cache_line, 1, 2);
       copy(place, from + i * copy.size);
-    }
+    });
   });
 }
 
@@ -70,8 +79,7 @@ std::vector<std::uint32_t> Partitioner::partition(const Records& records, Record
       places[bucket] += length;
     });
   } else {
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < count; ++i) ++places[bucket_of[i]];
+    for_each_place(bucket_of, count, places.data(), [](std::size_t, std::uint32_t) {});
   }
   std::vector<std::uint32_t> starts(buckets() + 1);
   std::inclusive_scan(places.begin(), places.end(), starts.begin() + 1);
@@ -83,7 +91,8 @@ std::vector<std::uint32_t> Partitioner::partition(const Records& records, Record
   }
   // Writing records of varying size one after another lets each be copied in whole vectors.
   std::uint32_t* numbers = scratch.more_numbers();
-  for (std::uint32_t i = 0; i < count; ++i) numbers[places[bucket_of[i]]++] = i;
+  for_each_place(bucket_of, count, places.data(),
+                 [=](std::size_t i, std::uint32_t place) { numbers[place] = i; });
   to.append_picked(records, {numbers, count});
   return starts;
 }

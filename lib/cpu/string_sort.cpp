@@ -103,14 +103,12 @@ class StringSort {
     sort_words_(items, spare_items());
   }
 
-  std::uint64_t* spare_items() const {
-    return reinterpret_cast<std::uint64_t*>(
-        scratch_.first().append_unset(slice_.count, sizeof *items_).data());
-  }
+  /// A string weighs two items at least, so the result's buffer has room for that many.
+  Bytes spare_items() const { return scratch_.first().append_unset(slice_.count, 2 * sizeof *items_); }
 
   void sort_items(std::span<std::uint64_t> items) {
-    std::uint64_t* const spare = spare_items();
-    if (items.size() < slice_.count || !slice_.worth_merging) return sort_words_(items, spare);
+    if (items.size() < slice_.count || !slice_.worth_merging) return sort_words_(items, spare_items());
+    auto* const spare = reinterpret_cast<std::uint64_t*>(spare_items().data());
     if (merge_words_of(slice_, items_, spare) != items_) std::copy_n(spare, items.size(), items_);
   }
 

@@ -27,6 +27,10 @@ class Scratch {
   std::uint64_t* items() const { return items_; }
   std::uint64_t* words() const { return words_; }
 
+  /// The memory of the items, or of the words, and of all that follows, for other uses.
+  Bytes from_items_on() const { return from(items_); }
+  Bytes from_words_on() const { return from(words_); }
+
   /// The memory of the items, as two lists of a number for each record.
   std::uint32_t* numbers() const { return reinterpret_cast<std::uint32_t*>(items_); }
   std::uint32_t* more_numbers() const { return numbers() + records_; }
@@ -38,6 +42,10 @@ class Scratch {
   static RecordBuffer& cleared(RecordBuffer& buffer) {
     buffer.clear();
     return buffer;
+  }
+
+  Bytes from(std::uint64_t* start) const {
+    return {reinterpret_cast<std::byte*>(start), memory_.data() + memory_.size()};
   }
 
   std::size_t records_;

@@ -14,7 +14,7 @@ void check_digit_sort(unsigned seed) {
   const auto lowest = static_cast<Word>(random());
   const unsigned dropped_bits = random() % 64;
   const auto draw = [&]() -> Word {
-    switch (seed % 6) {
+    switch (seed % 8) {
       case 0:
         return random();
       case 1:
@@ -25,16 +25,20 @@ void check_digit_sort(unsigned seed) {
         return random() % 40 == 0 ? random() % 500 - 250 : random();  // Crowds at both ends.
       case 4:
         return random() >> random() % 64;
+      case 5:
+        return lowest + (random() % 300 << dropped_bits);  // Few enough to be counted.
+      case 6:
+        return lowest + random() % 50 * (random() % 3000 == 0 ? 1 : 64);  // The first few mislead.
       default:
         return random() % 3 * lowest;
     }
   };
-  std::vector<Word> words(random() % (seed % 5 == 0 ? 300 : 6000));
+  std::vector<Word> words(random() % (seed % 7 == 0 ? 300 : 6000));
   std::ranges::generate(words, draw);
   std::vector<Word> expected = words;
   std::ranges::sort(expected);
   std::vector<Word> spare(words.size());
-  vastsort::DigitSort()(std::span(words), spare.data());
+  vastsort::DigitSort()(std::span(words), std::as_writable_bytes(std::span(spare)));
   REQUIRE((words == expected));
 }
 
@@ -42,7 +46,7 @@ void check_digit_sort(unsigned seed) {
 
 TEST_CASE("words are sorted by digits, or else by vectors, under every instruction set") {
   for_each_instruction_set([] {
-    for (unsigned seed = 0; seed < 90; ++seed) {
+    for (unsigned seed = 0; seed < 160; ++seed) {
       check_digit_sort<std::uint32_t>(seed);
       check_digit_sort<std::uint64_t>(seed);
     }
