@@ -30,9 +30,17 @@ struct AnyCopy {
   void operator()(std::byte* to, const std::byte* from) const { std::memcpy(to, from, size); }
 };
 
+/// Any store of bytes might change a loop's captures, unless they are a copy of which nothing else knows.
+template <class Loop, class Copy>
+[[gnu::flatten]] void run_own_copy(const Loop& loop, Copy copy) {
+  Loop own = loop;
+  own(copy);
+}
+
 /// Calls `loop(copy)`, where copy(to, from) moves copy.size bytes.
 template <class Loop>
-void with_record_copy(std::size_t size, const Loop& loop) {
+void with_record_copy(std::size_t size, const Loop& any_loop) {
+  const auto loop = [&](auto copy) { run_own_copy(any_loop, copy); };
   if (size == 8) return loop(ExactCopy<8>{});
   if (size == 4) return loop(ExactCopy<4>{});
   if (size == 16) return loop(ExactCopy<16>{});

@@ -70,6 +70,13 @@ void total(const RecordForms& forms, const Records& members, Members kind, Bytes
 void append_counted(const Records& records, std::span<const std::uint32_t> starts, std::size_t end,
                     RecordBuffer& to) {
   std::byte* const groups = to.append_unset(starts.size(), records.stride() + sizeof(std::uint64_t)).data();
+  if (end - starts.front() == starts.size()) {
+    const auto member = [from = records[starts.front()].data(), size = records.stride()](std::size_t i) {
+      return from + i * size;
+    };
+    return write_numbered_records(
+        starts.size(), records.stride(), member, [](std::size_t) { return 1; }, groups);
+  }
   const auto first_member = [starts, from = records.data(), size = records.stride()](std::size_t i) {
     return from + starts[i] * size;
   };
