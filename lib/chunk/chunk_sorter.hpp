@@ -21,6 +21,9 @@ class ChunkSorter {
   /// The chunk in sorted order. May be called again.
   virtual SliceStream slices() = 0;
 
+  /// The same with only the u64 position of each record, if adds_positions() makes that quicker. Else empty.
+  virtual SliceStream positions() { return {}; }
+
   /// Gives the chunk away as one run or several, in input order.
   virtual void spill(const std::function<void(const SliceStream&)>& write_run) { write_run(slices()); }
 
@@ -35,6 +38,10 @@ class ChunkSorter {
 
   /// Whether its slices can still fail, and must all be taken for it to be checked.
   virtual bool is_device() const { return false; }
+
+  /// After its device has failed: whether the CPU has taken the chunk over, so that it can be given out anew.
+  virtual bool fall_back(const DeviceError& /*error*/) { return false; }
+
   virtual void report(Stats& /*stats*/) {}
 };
 

@@ -32,21 +32,23 @@ DeviceRequest device_request_for(const SortContext& context) {
 
 namespace {
 
-class DeviceRecordSorter final : public DeviceChunkSorter {
+class DeviceRecordSorter final : public HelpingDevice {
  public:
-  DeviceRecordSorter(SortContext& context, const DeviceUse& use)
+  DeviceRecordSorter(SortContext& context, const DeviceUse& use, const DeviceRequest& request)
       : context_(context),
         plan_(context.plan),
-        adds_positions_(can_add_positions(context)),
+        is_helper_(request.reserves_later),
+        adds_positions_(!is_helper_ && can_add_positions(context)),
         size_(adds_positions_ ? context.forms.input_size : context.workload.record_weight),
         streams_(use.streams),
         first_position_(use.first_position),
-        device_(open_device()),
+        device_(open_device(request)),
         reservation_(context.job.budget().reserve(device_->host_bytes())) {}
 
   bool holds_all() const override {
     return context_.workload.fits_in(device_->capacity() * context_.workload.record_weight);
   }
+  bool make_room(std::uint64_t records) override { return device_->reserve(records); }
   bool adds_positions() const override { return adds_positions_; }
   std::size_t most_slots() const override { return plan_.transfer_slots; }
   std::uint64_t reserved_bytes() const override { return reservation_.bytes(); }
@@ -58,7 +60,7 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
     };
     const auto upload = [&](const Batch& batch) {
       device_->upload(batch.slot, batch.weight_before / size_, batch.in_room().size() / size_);
-      context_.job.advance(batch.input_bytes);
+      context_.job.advance(is_helper_ ? 0 : batch.input_bytes);
     };
     first_position_ += records_;
     records_ = scan(source, plan_.transfer_slots, {room, upload});
@@ -69,21 +71,17 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
     return records_;
   }
 
-  SliceStream slices() override {
-    return [this, next = std::uint64_t{0}]() mutable -> Slice {
-      const std::size_t count = std::min<std::uint64_t>(plan_.transfer_records, records_ - next);
-      if (count == 0) return {};
-      return {[this, first = std::exchange(next, next + count), count](std::size_t slot) {
-        const std::span positions = device_->download(slot, first, count);
-        const Records records(device_->slot(slot).first(count * size_), size_);
-        return adds_positions_ ? with_positions(records, positions, context_.scratch(slot).first()) : records;
-      }};
-    };
+  SliceStream slices() override { return downloads(&DeviceRecordSorter::chunk_records); }
+
+  SliceStream positions() override {
+    return adds_positions_ ? downloads(&DeviceRecordSorter::only_positions) : SliceStream();
   }
 
   void report(Stats& stats) override { device_->report(stats); }
 
  private:
+  using Positions = std::span<const std::uint32_t>;
+
   /// Under --index, keys that are whole records need not take their positions along: the device returns
   /// those. A selection leaves gaps between them, and --verify must see them from the start.
   static bool can_add_positions(const SortContext& context) {
@@ -92,16 +90,36 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
            !context.workload.is_selection();
   }
 
-  std::unique_ptr<DeviceSorter> open_device() const {
-    DeviceRequest request = device_request_for(context_);
+  std::unique_ptr<DeviceSorter> open_device(DeviceRequest request) const {
     request.slot_bytes = plan_.transfer_records * size_;
     request.needs_positions = adds_positions_;
     const auto& order = static_cast<const KeyOrder&>(*context_.forms.record_order);
     return open_device_sorter(request, adds_positions_ ? KeyOrder(size_, context_.forms.input_keys) : order);
   }
 
-  Records with_positions(const Records& keys, std::span<const std::uint32_t> positions,
-                         RecordBuffer& to) const {
+  /// `finish` makes a slice of a slot's checked records and their positions in the chunk.
+  SliceStream downloads(Records (DeviceRecordSorter::*finish)(std::size_t slot, const Records& records,
+                                                              Positions positions) const) {
+    return [this, finish, next = std::uint64_t{0}]() mutable -> Slice {
+      const std::size_t count = std::min<std::uint64_t>(plan_.transfer_records, records_ - next);
+      if (count == 0) return {};
+      return {[this, finish, first = std::exchange(next, next + count), count](std::size_t slot) {
+        const Positions positions = device_->download(slot, first, count);
+        return (this->*finish)(slot, Records(device_->slot(slot).first(count * size_), size_), positions);
+      }};
+    };
+  }
+
+  Records only_positions(std::size_t slot, const Records& keys, Positions positions) const {
+    const Bytes wide = context_.scratch(slot).first().append_unset(keys.count(), sizeof(std::uint64_t));
+    std::ranges::transform(positions, reinterpret_cast<std::uint64_t*>(wide.data()),
+                           [first = first_position_](std::uint32_t position) { return first + position; });
+    return {wide, sizeof(std::uint64_t)};
+  }
+
+  Records chunk_records(std::size_t slot, const Records& keys, Positions positions) const {
+    if (!adds_positions_) return keys;
+    RecordBuffer& to = context_.scratch(slot).first();
     std::byte* const records = to.append_unset(keys.count(), size_ + sizeof(std::uint64_t)).data();
     write_numbered_records(
         keys.count(), size_, [from = keys.data(), size = size_](std::size_t i) { return from + i * size; },
@@ -125,6 +143,7 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
 
   SortContext& context_;
   const Plan& plan_;
+  const bool is_helper_;  // Whether it gets copies of chunks that the host has read.
   const bool adds_positions_;
   const std::size_t size_;  // Of the records on the device.
   bool streams_;
@@ -138,7 +157,17 @@ class DeviceRecordSorter final : public DeviceChunkSorter {
 
 std::unique_ptr<DeviceChunkSorter> make_device_chunk_sorter(SortContext& context, const DeviceUse& use) {
   if (context.workload.has_offsets) return make_device_text_sorter(context);
-  return std::make_unique<DeviceRecordSorter>(context, use);
+  return std::make_unique<DeviceRecordSorter>(context, use, device_request_for(context));
+}
+
+std::unique_ptr<HelpingDevice> open_helping_device(SortContext& context, const DeviceUse& use,
+                                                   double least_speed) {
+  DeviceRequest request = device_request_for(context);
+  request.records = context.plan.first_chunk_bytes / context.workload.record_weight;
+  request.least_speed = least_speed;
+  request.host_memory = UINT64_MAX;  // Only a GPU with memory of its own is taken.
+  request.reserves_later = true;
+  return std::make_unique<DeviceRecordSorter>(context, use, request);
 }
 
 void require_named_device(Job& job) {

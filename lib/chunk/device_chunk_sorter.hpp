@@ -19,6 +19,17 @@ struct DeviceUse {
   std::uint64_t first_position = 0;  // Of the first record that will be loaded.
 };
 
+/// For chunks that wait in the host's memory, and whose size is known only once they are there.
+class HelpingDevice : public DeviceChunkSorter {
+ public:
+  /// Takes the device's memory for a chunk of so many records. False if it has too little.
+  virtual bool make_room(std::uint64_t records) = 0;
+};
+
+/// Opens a GPU that has at least this relative speed. It may be called on any thread.
+std::unique_ptr<HelpingDevice> open_helping_device(SortContext& context, const DeviceUse& use,
+                                                   double least_speed);
+
 /// Opens the job's device, or for "auto" a GPU that is fast enough for the workload.
 std::unique_ptr<DeviceChunkSorter> make_device_chunk_sorter(SortContext& context, const DeviceUse& use);
 

@@ -41,15 +41,20 @@ class ChunkSorter final : public DeviceSorter {
 
     most = std::min(most, traits.largest_buffer / std::max(record_size_, sort_->widest_scratch()));
     for (std::uint64_t step = std::uint64_t{1} << 31; step > 0; step /= 2) {
-      if (capacity_ + step <= most && bytes_for(capacity_ + step) <= budget) capacity_ += step;
+      if (most_capacity_ + step <= most && bytes_for(most_capacity_ + step) <= budget) most_capacity_ += step;
     }
-    if (capacity_ == 0) fail_for_memory(traits, request, bytes_for(1), "sorting one record");
-    allocate();
+    if (most_capacity_ == 0) fail_for_memory(traits, request, bytes_for(1), "sorting one record");
+    if (!request.reserves_later) allocate(most_capacity_);
     transfers_ = pinning.get();
   }
 
   Bytes slot(std::size_t slot) override { return transfers_->slot(slot); }
   std::uint64_t capacity() const override { return capacity_; }
+
+  bool reserve(std::uint64_t records) override {
+    if (records > capacity_ && records <= most_capacity_) allocate(records);
+    return records <= capacity_;
+  }
 
   std::uint64_t host_bytes() const override {
     return device_->traits().shares_host_memory ? bytes_for(capacity_) : 0;
@@ -93,15 +98,17 @@ class ChunkSorter final : public DeviceSorter {
   }
 
   /// OpenCL does not tell how much memory others have left free.
-  void allocate() {
-    for (;; capacity_ /= 2) {
+  void allocate(std::uint64_t wanted) {
+    if (transfers_) transfers_->settle();
+    spare_.reset();
+    for (capacity_ = wanted;; capacity_ /= 2) {
+      records_.reset();
       try {
         sort_->reserve(capacity_);
         records_ = device_->allocate(capacity_ * record_size_);
         spare_ = device_->allocate(capacity_ * record_size_);
         return;
       } catch (const OutOfMemory&) {
-        records_.reset();
         if (capacity_ == 1) throw;
       }
     }
@@ -113,6 +120,7 @@ class ChunkSorter final : public DeviceSorter {
   WordShape shape_;
   ChunkCheck check_;
   std::unique_ptr<RecordSort> sort_;
+  std::uint64_t most_capacity_ = 0;
   std::uint64_t capacity_ = 0;
   Buffer records_, spare_;
   std::unique_ptr<RecordTransfers> transfers_;

@@ -39,6 +39,7 @@ struct DeviceRequest {
   std::size_t slots = 0;            // A sorter pins two buffers for each, and room for their positions.
   std::size_t slot_bytes = 0;
   bool needs_positions = false;
+  bool reserves_later = false;  // A sorter then has no capacity until reserve().
   bool time_kernels = false;
   unsigned turn = 0;  // See Options::device_turn.
   /// Above zero, only a GPU with memory of its own and at least this relative_speed() will do.
@@ -61,8 +62,11 @@ class DeviceSession {
 /// through the first time is an Error at the next sort() or report().
 class DeviceSorter : public DeviceSession {
  public:
-  /// In records; at least one.
+  /// In records.
   virtual std::uint64_t capacity() const = 0;
+
+  /// Makes the capacity at least so many records, or returns false. Either way the chunk may be lost.
+  virtual bool reserve(std::uint64_t records) = 0;
 
   /// What its chunk takes of the host's memory: nothing, if the device has its own.
   virtual std::uint64_t host_bytes() const = 0;

@@ -14,4 +14,13 @@ inline bool gpu_pays(const Workload& workload, bool compiles = false) {
   return least_gpu_speed(workload, compiles) <= 1;
 }
 
+/// When a GPU is worth opening for an input whose size is unknown.
+struct HelpThreshold {
+  std::uint64_t weight;  // Read so far. An H100 would repay its start even if the input ended there.
+  double least_speed;
+};
+
+/// Nothing, if the CPU is quicker at any size.
+std::optional<HelpThreshold> help_threshold(const Workload& workload, bool compiles = false);
+
 }  // namespace vastsort

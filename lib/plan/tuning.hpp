@@ -188,6 +188,12 @@ inline constexpr std::uint64_t transfers_worth_a_slot = 256;
 /// more.
 inline constexpr std::uint64_t least_device_chunk_of_a_pipe = gib;
 
+/// Each time that a pipe's reader asks whether a GPU should take over, its pipeline runs dry.
+inline constexpr std::uint64_t weight_between_device_choices = 128 * mib;
+
+/// A GPU's pinned buffers come out of a pipe's chunk, and are not worth more than this part of it.
+inline constexpr std::uint64_t chunk_bytes_per_pinned_byte = 8;
+
 // ---- Collapsing repeated lines
 
 /// Where so few rows already repeat this often, a hash table takes most lines for a third of a sort's work.

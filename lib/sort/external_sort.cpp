@@ -3,6 +3,7 @@
 #include "filter/count_filter.hpp"
 #include "merge/merger.hpp"
 #include "plan/tuning.hpp"
+#include "runtime/hand_over.hpp"
 
 namespace vastsort {
 namespace {
@@ -121,8 +122,15 @@ std::size_t ExternalSort::spill_chunk(ChunkSorter& sorter) {
   make_room_for_heavy_records(heaviest_batch_, sorter);
   sequences_.store().memory().keep_free(beyond_chunk(memory_to_merge(), sorter));
   const std::size_t before = sequences_.count();
-  if (chunk_size_.records != 0U) {
-    sorter.spill([&](const SliceStream& slices) { sequences_.add_run(slices, sorter.most_slots()); });
+  if (chunk_size_.records == 0U) return 0;
+  const auto write_run = [&](const SliceStream& slices) { sequences_.add_run(slices, sorter.most_slots()); };
+  const RecordTally::Balance balance = tally_.balance();
+  try {
+    sorter.spill(write_run);
+  } catch (const DeviceError& error) {
+    if (!sorter.fall_back(error)) throw;
+    tally_.reset_to(balance);
+    sorter.spill(write_run);
   }
   return sequences_.count() - before;
 }
@@ -197,7 +205,10 @@ bool ExternalSort::cannot_fail() const {
 
 std::uint64_t ExternalSort::write_chunk(const Destination& destination, ProgressScale progress) {
   StageList stages(context_, *context_.forms.record_order, tally_, destination, std::move(progress));
-  stages.push(sorter_->slices(), sorter_->most_slots());
+  const RecordForms& forms = context_.forms;
+  const bool needs_keys = destination.output == nullptr || forms.grouped || forms.filters() || forms.verified;
+  const SliceStream positions = needs_keys ? SliceStream() : sorter_->positions();
+  stages.push(positions ? positions : sorter_->slices(), sorter_->most_slots());
   return stages.close();
 }
 
@@ -223,7 +234,8 @@ std::uint64_t ExternalSort::write(Destination destination, Reading reading) {
   if (is_rehearsal && merged_inputs_ && !merged_inputs_->files.is_rereadable()) {
     sequences_.merge_pass({sequences_.count()});
   }
-  const RecordTally::Balance balance = tally_.balance();
+  // A rehearsal, or a write that fails, is followed by another.
+  const AtExit restore{[this, balance = tally_.balance()] { tally_.reset_to(balance); }};
   std::uint64_t written = 0;
   if (sorter_) {
     begin_sorted_phase(context_, is_rehearsal ? "count" : "write", chunk_size_);
@@ -233,7 +245,6 @@ std::uint64_t ExternalSort::write(Destination destination, Reading reading) {
     written = sequences_.write(destination, reading, is_rehearsal ? "count" : "merge");
   }
   tally_.require_balance();
-  tally_.reset_to(balance);
   return written;
 }
 

@@ -42,6 +42,9 @@ class ExternalSort {
   /// Returns the number of records written. With Reading::keep it may be called again.
   std::uint64_t write(Destination destination, Reading reading = Reading::consume);
 
+  /// After write() has failed for a device: whether the CPU has taken over, so that it can be called again.
+  bool fall_back(const DeviceError& error) { return sorter_ && sorter_->fall_back(error); }
+
   /// Leaves all records in at most `most` runs, which sequences() then gives in input order.
   void leave_in_runs(std::size_t most);
 

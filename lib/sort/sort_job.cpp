@@ -1,6 +1,7 @@
 #include "sort/sort_job.hpp"
 
 #include "chunk/device_chunk_sorter.hpp"
+#include "chunk/helped_chunk_sorter.hpp"
 #include "opencl/program_cache.hpp"
 #include "plan/device_model.hpp"
 #include "plan/tuning.hpp"
@@ -22,10 +23,38 @@ Workload workload_for(Job& job, const RecordForms& forms, const SourceSize& inpu
 }
 
 /// Batch nodes and containers lose their cache after each job, so a first job does not pay to fill it.
+bool must_repay_compiling() {
+  return !opencl::cache_has_lasted(opencl::default_cache_folder());
+}
+
+DeviceUse device_use_for(const SortRequest& request) {
+  return {.streams = request.output != nullptr && !request.output->can_take_back(),
+          .first_position = request.first_position};
+}
+
 bool auto_picks_gpu(const SortRequest& request, const Workload& load) {
   if (!request.repeatable || load.is_selection() || counting_pays(request.forms, load)) return false;
-  if (!gpu_pays(load) || !has_gpu_node()) return false;
-  return opencl::cache_has_lasted(opencl::default_cache_folder()) || gpu_pays(load, true);
+  return gpu_pays(load) && has_gpu_node() && gpu_pays(load, must_repay_compiling());
+}
+
+/// The size of a pipe's input shows only as it arrives, so the choice is left to the sorter.
+std::optional<DeviceHelp> automatic_help(SortContext& context, const SortRequest& request) {
+  const Workload& load = context.workload;
+  const std::optional<HelpThreshold> threshold = help_threshold(load);
+  const bool may_help = context.job.device().is_automatic() && !request.repeatable && request.can_rewrite &&
+                        threshold && !load.is_selection() && has_room_for_help(context) && has_gpu_node();
+  if (!may_help) return std::nullopt;
+  const auto is_due = [&load, due = threshold->weight,
+                       knows_cache = false](std::uint64_t weight_read) mutable {
+    const std::uint64_t weight = std::max(weight_read, load.size_is_estimate ? 0 : load.weight.value_or(0));
+    // Only a job that is large enough to want a GPU may mark the cache.
+    if (weight >= due && !std::exchange(knows_cache, true) && must_repay_compiling())
+      due = help_threshold(load, true).value().weight;
+    return weight >= due;
+  };
+  return DeviceHelp{is_due, [&context, use = device_use_for(request), speed = threshold->least_speed] {
+                      return open_helping_device(context, use, speed);
+                    }};
 }
 
 /// The output is warmed up while a device starts.
@@ -38,9 +67,7 @@ std::unique_ptr<ChunkSorter> open_device(SortContext& context, const SortRequest
   const std::uint64_t cap = job.options().device_memory;
   const Warmth warmth = cap == 0 || context.workload.fits_in(cap / 2) ? Warmth::dirty : Warmth::clean;
   if (warms) output->warm_up(std::min(job.threads() * 3 / 4, tuning::most_warming_threads), warmth);
-  const DeviceUse use{.streams = output != nullptr && !output->can_take_back(),
-                      .first_position = request.first_position};
-  std::unique_ptr<DeviceChunkSorter> sorter = make_device_chunk_sorter(context, use);
+  std::unique_ptr<DeviceChunkSorter> sorter = make_device_chunk_sorter(context, device_use_for(request));
   if (sorter->holds_all()) return sorter;
   if (warms) output->stop_warming();
   const bool host_spares_a_spill =
@@ -53,8 +80,9 @@ std::unique_ptr<ChunkSorter> open_device(SortContext& context, const SortRequest
 std::unique_ptr<ChunkSorter> open_chunk_sorter(SortContext& context, Processor processor,
                                                const SortRequest& request) {
   if (processor == Processor::device) return open_device(context, request);
-  return counting_pays(context.forms, context.workload) ? make_counting_chunk_sorter(context)
-                                                        : make_cpu_chunk_sorter(context);
+  if (counting_pays(context.forms, context.workload)) return make_counting_chunk_sorter(context);
+  const std::optional<DeviceHelp> help = automatic_help(context, request);
+  return help ? make_helped_chunk_sorter(context, *help) : make_cpu_chunk_sorter(context);
 }
 
 std::uint64_t sort_on(Processor processor, Job& job, const SortRequest& request, const Workload& load,
@@ -73,11 +101,18 @@ std::uint64_t sort_on(Processor processor, Job& job, const SortRequest& request,
     sorter.reset();
   } else {
     std::unique_ptr<Source> source = sorter->adds_positions() ? request.open_input(0) : open(0);
-    sort.read(std::move(source), std::move(sorter),
-              job.device().is_automatic() ? ExternalSort::Reopen(open) : nullptr);
+    sort.read(
+        std::move(source), std::move(sorter),
+        processor == Processor::device && job.device().is_automatic() ? ExternalSort::Reopen(open) : nullptr);
     records = sort.records_read();
   }
-  write(sort);
+  try {
+    write(sort);
+  } catch (const DeviceError& error) {
+    if (!sort.fall_back(error)) throw;
+    if (request.output != nullptr) request.output->restart();
+    write(sort);
+  }
   return records;
 }
 
@@ -110,7 +145,8 @@ SortRequest request_to_sort(InputSet& inputs, const RecordForms& forms) {
           .input_size = size,
           .open_input = open,
           .repeatable = inputs.is_rereadable() && size.records,
-          .first_rows = inputs.first_rows()};
+          .first_rows = inputs.first_rows(),
+          .can_rewrite = true};
 }
 
 std::uint64_t run_sort(Job& job, const SortRequest& request, const WriteSorted& write) {

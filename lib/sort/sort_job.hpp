@@ -24,10 +24,12 @@ struct SortRequest {
   std::uint64_t first_position = 0;
   std::size_t peers = 0;
 
+  bool can_rewrite = false;  // Whether the sort can be written a second time, even if it is not repeatable.
+
   std::uint64_t most_memory = UINT64_MAX;  // To plan with less than the budget has left.
 };
 
-/// For all records of the inputs, with no output.
+/// For all records of the inputs, with no output. The sort must be able to be written a second time.
 SortRequest request_to_sort(InputSet& inputs, const RecordForms& forms);
 
 using WriteSorted = std::function<void(ExternalSort&)>;

@@ -87,7 +87,10 @@ class EncodingStage final : public Stage {
 
 Records encoded(const RecordForms& forms, const OutputFormat& format, const Records& groups,
                 RecordBuffer& room, std::string& lines) {
-  const Records records = groups_are_output_records(forms) ? groups : output_records(forms, groups, room);
+  // A sorter may have cut them down already; see ChunkSorter::positions().
+  const bool are_cut_down = groups.stride() != 0 && groups.stride() == forms.output_size();
+  const Records records =
+      are_cut_down || groups_are_output_records(forms) ? groups : output_records(forms, groups, room);
   if (!format.text) return records;
   lines.clear();
   format.text(records.data(), records.count(), lines);

@@ -213,6 +213,18 @@ class AutomaticDevice(Case):
         expected = np.stack([np.argsort(keys) * repeats, np.full(len(keys), repeats)], axis=1)
         self.assert_same(self.folder.read("out"), expected.astype("u8").tobytes())
 
+    def test_a_long_input_pipe_gets_the_gpu_and_outlives_it(self):
+        # The zeros cost next to nothing, and are enough of a pipe for a GPU to pay.
+        zeros, keys = 170_000_000, self.KEYS[:14_000_000] | 1
+        given = bytes(4 * zeros) + keys.tobytes()
+        expected = bytes(4) + np.unique(keys).tobytes()
+        for fault, device in (("", "gpu0"), ("flip-read 4 1", "cpu")):
+            shim = {"quirks": "gpu", "gpus": H100, "fault": fault}
+            outcome = self.folder.run("-t u32 -u --parallel 1 -T temp -S100M --stats=json", given, shim=shim)
+            self.assert_same(outcome.output, expected, outcome.message)
+            self.assertEqual(outcome.stats()["device"], device)
+            self.assertEqual(outcome.hit() is not None, bool(fault))
+
     def test_lost_while_writing_to_a_pipe(self):
         # The chunk comes down in 256 slices to be checked, and then again to be written.
         outcome = self.falls_back("--verify --to npy", f"clEnqueueReadBuffer -300 {OUT_OF_RESOURCES}")

@@ -131,7 +131,15 @@ TEST_CASE("one chunk may hold more than 2^32 records") {
   CHECK(make_plan(workload(5 * gib, 1, 8 * gib, 2)).first_chunk_bytes == 5 * gib);
 }
 
-TEST_CASE("a GPU is left out of small jobs and pipes") {
+TEST_CASE("a GPU helps with a pipe only on few threads, and later than with a file") {
+  const std::uint64_t weight = help_threshold(workload({}, 8, 64 * gib, 2)).value().weight;
+  CHECK(gpu_pays(workload(weight / 16, 8, 64 * gib, 2)));
+  CHECK(weight < 2 * gib);
+  CHECK(help_threshold(workload({}, 8, 64 * gib, 2), true).value().weight > 2 * weight);
+  CHECK_FALSE(help_threshold(workload({}, 8, 64 * gib, 16)));
+}
+
+TEST_CASE("a GPU is not opened at the start of a small job or a pipe") {
   CHECK_FALSE(gpu_pays(workload(1'000'000, 8, gib, 1)));
   CHECK_FALSE(gpu_pays(workload({}, 8, gib, 1)));
   CHECK(gpu_pays(workload(8 * gib, 8, gib, 2)));
