@@ -18,7 +18,7 @@ class DigitSort {
   void operator()(std::span<std::uint32_t> words, Bytes spare) const;
   void operator()(std::span<std::uint64_t> words, Bytes spare) const;
 
-  /// For words that sort_in_columns() has refused.
+  /// For words that sort_in_columns() has refused, or would refuse.
   template <class Unsigned>
   void sort_uneven(std::span<Unsigned> words, Bytes spare) const;
 

@@ -100,14 +100,14 @@ class StringSort {
   void sort_by_size(std::span<std::uint64_t> items, std::size_t depth) {
     for (std::uint64_t& item : items)
       item = (std::min(key_size(item), depth) << 32 ^ flip_) | (item & number_mask_);
-    sort_words_(items, spare_items());
+    sort_words_.sort_uneven(items, spare_items());
   }
 
-  /// A string weighs two items at least, so the result's buffer has room for that many.
-  Bytes spare_items() const { return scratch_.first().append_unset(slice_.count, 2 * sizeof *items_); }
+  /// The bytes of text are seldom even enough to be worth trying in columns, which would need more room.
+  Bytes spare_items() const { return scratch_.first().append_unset(slice_.count, sizeof *items_); }
 
   void sort_items(std::span<std::uint64_t> items) {
-    if (items.size() < slice_.count || !slice_.worth_merging) return sort_words_(items, spare_items());
+    if (items.size() < slice_.count || !slice_.worth_merging) return sort_words_.sort_uneven(items, spare_items());
     auto* const spare = reinterpret_cast<std::uint64_t*>(spare_items().data());
     if (merge_words_of(slice_, items_, spare) != items_) std::copy_n(spare, items.size(), items_);
   }
