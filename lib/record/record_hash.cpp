@@ -145,37 +145,36 @@ HWY_INLINE std::uint64_t hash_words(const std::byte* records, std::size_t count)
   return sum;
 }
 
-/// A vector holds twice as many of these if their first round stays within 32 bits. That round is a
-/// bijection. The second multiplies its result by the salted record, and adds it to the high half.
+/// A vector holds twice as many of these if they are mixed within 32 bits. The hash is the product of the
+/// record when it is half mixed and when it is fully. Without either shift, sums of two would often agree.
 HWY_INLINE std::uint64_t hash_half_words(const std::byte* records, std::size_t count) {
-  constexpr auto first_salt = static_cast<std::uint32_t>(round_salts[0]);
-  constexpr auto second_salt = static_cast<std::uint32_t>(round_salts[1]);
+  constexpr auto salt = static_cast<std::uint32_t>(round_salts[0]);
   constexpr auto odd_factor = static_cast<std::uint32_t>(round_salts[0] >> 32);
+  constexpr int first_shift = 16;
+  constexpr int second_shift = 15;
   std::uint64_t sum = 0;
   std::size_t i = 0;
 #if HWY_TARGET != HWY_SCALAR
   const hn::ScalableTag<std::uint32_t> tag;
   const hn::Repartition<Word, decltype(tag)> words;
-  auto products = hn::Zero(words);
-  auto high_halves = hn::Zero(tag);
+  auto sums = hn::Zero(words);
   for (; i + hn::Lanes(tag) <= count; i += hn::Lanes(tag)) {
     __builtin_prefetch(records + i * sizeof(std::uint32_t) + bytes_hashed_ahead);
-    const auto salted = hn::Xor(hn::LoadU(tag, reinterpret_cast<const std::uint32_t*>(records) + i),
-                                hn::Set(tag, first_salt));
-    const auto spread = hn::Xor(hn::Mul(salted, hn::Set(tag, odd_factor)), hn::Set(tag, second_salt));
-    products = hn::Add(products, hn::Add(hn::MulEven(salted, spread),
-                                         hn::MulEven(hn::Shuffle2301(salted), hn::Shuffle2301(spread))));
-    high_halves = hn::Add(high_halves, spread);
+    const auto values = hn::LoadU(tag, reinterpret_cast<const std::uint32_t*>(records) + i);
+    const auto half = hn::Xor(hn::Xor(values, hn::ShiftRight<first_shift>(values)), hn::Set(tag, salt));
+    const auto spread = hn::Mul(half, hn::Set(tag, odd_factor));
+    const auto full = hn::Xor(spread, hn::ShiftRight<second_shift>(spread));
+    sums = hn::Add(
+        sums, hn::Add(hn::MulEven(half, full), hn::MulEven(hn::Shuffle2301(half), hn::Shuffle2301(full))));
   }
-  sum = hn::GetLane(hn::SumOfLanes(words, products)) +
-        (Word{hn::GetLane(hn::SumOfLanes(tag, high_halves))} << 32);
+  sum = hn::GetLane(hn::SumOfLanes(words, sums));
 #endif
   for (; i < count; ++i) {
-    std::uint32_t salted = 0;
-    std::memcpy(&salted, records + i * sizeof salted, sizeof salted);
-    salted ^= first_salt;
-    const Word spread = (salted * odd_factor) ^ second_salt;
-    sum += salted * spread + (spread << 32);
+    std::uint32_t value = 0;
+    std::memcpy(&value, records + i * sizeof value, sizeof value);
+    const std::uint32_t half = value ^ value >> first_shift ^ salt;
+    const std::uint32_t spread = half * odd_factor;
+    sum += Word{half} * (spread ^ spread >> second_shift);
   }
   return sum;
 }

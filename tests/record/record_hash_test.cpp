@@ -71,3 +71,19 @@ TEST_CASE("the hash of records sees each bit and each pair of changes, but no or
     }
   });
 }
+
+TEST_CASE("no two pairs of round keys have the same hash") {
+  const std::size_t size = GENERATE(4, 8);
+  for (unsigned shift = 0; shift < 8 * size; shift += 8) {
+    CAPTURE(size, shift);
+    std::vector<std::uint64_t> hashes;
+    std::vector<std::uint64_t> sums;
+    for (std::uint64_t number = 0; number < 256; ++number) {
+      const std::uint64_t key = number << shift;
+      hashes.push_back(hash_records(reinterpret_cast<const std::byte*>(&key), size, 1));
+      for (const std::uint64_t other : hashes) sums.push_back(hashes.back() + other);
+    }
+    std::ranges::sort(sums);
+    CHECK((std::ranges::adjacent_find(sums) == sums.end()));
+  }
+}
