@@ -158,9 +158,13 @@ void BlockList::keep(ChunkBlock block) {
       Records({last.records.data(), last.records.weight() + block.records.weight()}, order_.stride());
 }
 
-void BlockList::partition(const Partitioner& partitioner) {
-  for_each_index(blocks_.size(), context_.plan.slots, [&](std::size_t slot, std::size_t number) {
-    ChunkBlock& block = blocks_[number];
+void BlockList::partition(const Partitioner& partitioner, Which which) {
+  std::vector<ChunkBlock*> chosen;
+  for (ChunkBlock& block : blocks_) {
+    if (which == Which::all || block.starts.empty()) chosen.push_back(&block);
+  }
+  for_each_index(chosen.size(), context_.plan.slots, [&](std::size_t slot, std::size_t number) {
+    ChunkBlock& block = *chosen[number];
     if (block.records.count() == 1) {
       block.starts = partitioner.starts_around(block.records);
     } else {

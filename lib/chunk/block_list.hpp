@@ -29,8 +29,10 @@ class BlockList {
   /// full.
   bool read(Source& source, std::uint64_t most_claims, const Partitioner* partitioner);
 
-  /// Divides all the blocks anew.
-  void partition(const Partitioner& partitioner);
+  enum class Which { all, undivided };
+
+  /// Divides blocks that are in the memory already.
+  void partition(const Partitioner& partitioner, Which which);
 
   /// Up to `most` records, from all over the blocks.
   std::vector<ConstBytes> sample(std::uint64_t most) const;

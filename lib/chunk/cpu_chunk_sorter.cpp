@@ -44,34 +44,34 @@ void CpuChunkSorter::read(Source& source, const StaysOnCpu& stays_on_cpu) {
   if (list_.records() > 0) list_.start_over();
   buckets_.reset();
   partitioner_.reset();
-  const auto stays = [&] { return !stays_on_cpu || stays_on_cpu(list_.weight()); };
-  bool has_more = !stays() || read_sample(source);
-  const std::uint64_t claims_between_questions =
-      stays_on_cpu ? std::max(tuning::weight_between_device_choices / slice_weight_, context_.plan.slots)
-                   : UINT64_MAX;
-  while (has_more && stays()) has_more = read_claims(source, claims_between_questions);
-  if (!has_more) return;
-  partitioner_.reset();
-  read_claims(source, UINT64_MAX);
+  if (!stays_on_cpu) {
+    if (read_sample(source)) read_claims(source, UINT64_MAX, partitioner_.get());
+    return;
+  }
+  const std::uint64_t claims =
+      std::max(tuning::weight_between_device_choices / slice_weight_, context_.plan.slots);
+  for (bool has_more = !stays_on_cpu(0) || read_sample(source); has_more;) {
+    has_more = read_claims(source, claims, stays_on_cpu(list_.weight()) ? partitioner_.get() : nullptr);
+  }
 }
 
 /// Returns whether the chunk goes on.
-bool CpuChunkSorter::read_claims(Source& source, std::uint64_t claims) {
-  return list_.read(source, claims, partitioner_.get()) && !source.at_end();
+bool CpuChunkSorter::read_claims(Source& source, std::uint64_t claims, const Partitioner* partitioner) {
+  return list_.read(source, claims, partitioner) && !source.at_end();
 }
 
 /// Makes the partitioner, if the first blocks are a fair sample. Returns whether the chunk goes on.
 bool CpuChunkSorter::read_sample(Source& source) {
-  if (!read_claims(source, 1)) return false;
+  if (!read_claims(source, 1, nullptr)) return false;
   if (forecast_ == Forecast::misleading || list_.records() == 0) return true;
   const std::size_t buckets = buckets_for(expected_weight(), slice_weight_);
   const std::uint64_t further_claims = claims_for_sample(buckets) - 1;
-  if (further_claims > 0 && !read_claims(source, further_claims)) return false;
+  if (further_claims > 0 && !read_claims(source, further_claims, nullptr)) return false;
   const bool is_sample = list_.records() >= tuning::least_samples_per_bucket * buckets &&
                          !std::ranges::all_of(list_.blocks(), &ChunkBlock::is_sorted);
   if (!is_sample) return true;
   partition_all(buckets);
-  const bool has_more = read_claims(source, 1);
+  const bool has_more = read_claims(source, 1, partitioner_.get());
   if (is_lopsided(list_.blocks().back())) {
     forecast_ = Forecast::misleading;
     partitioner_.reset();
@@ -100,7 +100,7 @@ std::uint64_t CpuChunkSorter::claims_for_sample(std::size_t buckets) const {
 
 void CpuChunkSorter::partition_all(std::size_t buckets) {
   partitioner_ = make_partitioner(order_, list_.sample(tuning::samples_per_bucket * buckets), buckets);
-  list_.partition(*partitioner_);
+  list_.partition(*partitioner_, BlockList::Which::all);
 }
 
 /// Whether the block shows the sample to have been far off, as it is for nearly sorted input.
@@ -117,6 +117,7 @@ bool CpuChunkSorter::is_lopsided(const ChunkBlock& block) const {
 void CpuChunkSorter::arrange() {
   if (!partitioner_ && is_nearly_sorted()) return;
   if (partitioner_) {
+    list_.partition(*partitioner_, BlockList::Which::undivided);
     const Buckets& early = buckets_.emplace(context_, *partitioner_, list_.blocks());
     if (early.weight_of_large_buckets() > early.weight() / 4) {
       forecast_ = Forecast::misleading;

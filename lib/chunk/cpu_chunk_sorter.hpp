@@ -20,10 +20,10 @@ class CpuChunkSorter final : public ChunkSorter {
   std::uint64_t reserved_bytes() const override { return list_.memory().reserved_bytes(); }
   void shrink_to_fit() override { list_.memory().shrink_to_fit(); }
 
-  /// Asked now and then, with the weight of the chunk so far: whether the CPU is still the one to sort it.
+  /// Asked now and then, with the weight of the chunk so far: whether the CPU is likely to sort it.
   using StaysOnCpu = std::function<bool(std::uint64_t weight)>;
 
-  /// The first half of load(). Once `stays_on_cpu` has said no, the records are only stored.
+  /// The first half of load(). While `stays_on_cpu` says no, the records are only stored.
   void read(Source& source, const StaysOnCpu& stays_on_cpu = {});
 
   /// The second half of load().
@@ -45,7 +45,7 @@ class CpuChunkSorter final : public ChunkSorter {
     misleading  // Splitters are then taken from the whole chunk, at the cost of another pass over it.
   };
 
-  bool read_claims(Source& source, std::uint64_t claims);
+  bool read_claims(Source& source, std::uint64_t claims, const Partitioner* partitioner);
   bool read_sample(Source& source);
   std::uint64_t expected_weight() const;
   std::uint64_t claims_for_sample(std::size_t buckets) const;

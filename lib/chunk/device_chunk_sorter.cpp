@@ -48,6 +48,7 @@ class DeviceRecordSorter final : public HelpingDevice {
   bool holds_all() const override {
     return context_.workload.fits_in(device_->capacity() * context_.workload.record_weight);
   }
+  std::uint64_t most_weight() const override { return device_->most_capacity() * size_; }
   bool make_room(std::uint64_t records) override { return device_->reserve(records); }
   bool adds_positions() const override { return adds_positions_; }
   std::size_t most_slots() const override { return plan_.transfer_slots; }

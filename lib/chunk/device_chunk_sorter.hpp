@@ -22,6 +22,9 @@ struct DeviceUse {
 /// For chunks that wait in the host's memory, and whose size is known only once they are there.
 class HelpingDevice : public DeviceChunkSorter {
  public:
+  /// No heavier chunk can fit.
+  virtual std::uint64_t most_weight() const = 0;
+
   /// Takes the device's memory for a chunk of so many records. False if it has too little.
   virtual bool make_room(std::uint64_t records) = 0;
 };

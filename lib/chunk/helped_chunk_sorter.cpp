@@ -32,7 +32,9 @@ class HelpedChunkSorter final : public ChunkSorter {
 
   std::uint64_t load(Source& source) override {
     if (std::exchange(is_on_device_, false)) device_records_ += cpu_.records().count();
-    cpu_.read(source, [this](std::uint64_t weight) { return !has_device(weight_before_ + weight); });
+    cpu_.read(source, [this](std::uint64_t weight) {
+      return !has_device(weight_before_ + weight) || weight > device_->most_weight();
+    });
     const Records records = cpu_.records();
     weight_before_ += records.weight();
 

@@ -50,6 +50,7 @@ class ChunkSorter final : public DeviceSorter {
 
   Bytes slot(std::size_t slot) override { return transfers_->slot(slot); }
   std::uint64_t capacity() const override { return capacity_; }
+  std::uint64_t most_capacity() const override { return most_capacity_; }
 
   bool reserve(std::uint64_t records) override {
     if (records > capacity_ && records <= most_capacity_) allocate(records);

@@ -62,8 +62,9 @@ class DeviceSession {
 /// through the first time is an Error at the next sort() or report().
 class DeviceSorter : public DeviceSession {
  public:
-  /// In records.
+  /// In records: now, and the most that reserve() may grant.
   virtual std::uint64_t capacity() const = 0;
+  virtual std::uint64_t most_capacity() const = 0;
 
   /// Makes the capacity at least so many records, or returns false. Either way the chunk may be lost.
   virtual bool reserve(std::uint64_t records) = 0;

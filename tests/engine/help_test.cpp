@@ -9,9 +9,10 @@ namespace {
 
 using namespace vastsort;
 
-/// Counts the calls to a device, and fails one of them.
+/// What a device can bear: it fails one of its calls, and refuses a chunk that is too large.
 struct Fuse {
   int calls_left;
+  std::uint64_t most_records = UINT32_MAX;
   void burn() {
     if (calls_left-- == 0) throw DeviceError("lost");
   }
@@ -26,7 +27,8 @@ class MadeUpDevice final : public HelpingDevice {
   }
 
   bool holds_all() const override { return false; }
-  bool make_room(std::uint64_t /*records*/) override { return true; }
+  std::uint64_t most_weight() const override { return fuse_.most_records * chunk_.width; }
+  bool make_room(std::uint64_t records) override { return records <= fuse_.most_records; }
 
   std::uint64_t load(Source& source) override {
     fuse_.burn();
@@ -59,6 +61,15 @@ class MadeUpDevice final : public HelpingDevice {
   std::size_t slice_records_;
   std::uint64_t records_ = 0;
 };
+
+oracle::Table rows_with_ties() {
+  constexpr std::size_t width = 100;
+  oracle::Table table{
+      width, {{.size = 2, .sort = oracle::Sort::natural}}, {}, std::string(30'000 * width, 0)};
+  Dice dice(1);
+  for (char& byte : table.bytes) byte = static_cast<char>(dice.any());
+  return table;
+}
 
 /// Returns the job's stats, having compared its output with the oracle's.
 Stats sort_with_help(const oracle::Table& table, std::uint64_t budget, bool unique, Fuse fuse) {
@@ -101,12 +112,7 @@ Stats sort_with_help(const oracle::Table& table, std::uint64_t budget, bool uniq
 TEST_CASE("a helping device may be lost at any call, and costs no record") {
   const std::uint64_t budget = GENERATE(4, 64) * mib;
   const bool unique = GENERATE(false, true);
-  constexpr std::size_t width = 100;
-  oracle::Table table{
-      width, {{.size = 2, .sort = oracle::Sort::natural}}, {}, std::string(30'000 * width, 0)};
-  Dice dice(1);
-  for (char& byte : table.bytes) byte = static_cast<char>(dice.any());
-
+  const oracle::Table table = rows_with_ties();
   std::uint64_t kept_before = 0;
   for (int calls = 0;; ++calls) {
     CAPTURE(budget, unique, calls);
@@ -117,4 +123,10 @@ TEST_CASE("a helping device may be lost at any call, and costs no record") {
     CHECK((stats.runs > 1) == (budget < 64 * mib));
     break;
   }
+}
+
+TEST_CASE("a chunk that a helping device cannot hold stays whole, on the CPU") {
+  const Stats stats = sort_with_help(rows_with_ties(), 64 * mib, false, {INT_MAX, 20'000});
+  CHECK(stats.device_failure.find("too little memory") != std::string::npos);
+  CHECK(stats.runs == 0);
 }
