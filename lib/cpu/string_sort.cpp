@@ -107,7 +107,8 @@ class StringSort {
   Bytes spare_items() const { return scratch_.first().append_unset(slice_.count, sizeof *items_); }
 
   void sort_items(std::span<std::uint64_t> items) {
-    if (items.size() < slice_.count || !slice_.worth_merging) return sort_words_.sort_uneven(items, spare_items());
+    if (items.size() < slice_.count || !slice_.worth_merging)
+      return sort_words_.sort_uneven(items, spare_items());
     auto* const spare = reinterpret_cast<std::uint64_t*>(spare_items().data());
     if (merge_words_of(slice_, items_, spare) != items_) std::copy_n(spare, items.size(), items_);
   }
