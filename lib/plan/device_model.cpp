@@ -12,7 +12,7 @@ constexpr double saved_seconds_per_byte = 0.65e-9;
 constexpr double saved_seconds_per_record = 7e-9;
 
 /// The CPU also passes over memory more often, which takes no less time with more threads.
-constexpr double saved_memory_seconds_per_byte = 0.04e-9;
+constexpr double saved_memory_seconds_per_byte = 0.025e-9;
 
 /// What its transfers and kernels take. A slower card is taken to have a slower link too.
 constexpr double busy_seconds_per_byte = 0.044e-9;
