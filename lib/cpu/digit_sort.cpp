@@ -23,6 +23,9 @@ constexpr std::size_t least_words_for_digits = 128;
 /// With fewer, visiting each possible value takes longer than a second pass over the words.
 constexpr std::size_t least_words_per_counted_value = 2;
 
+/// Narrower gaps, such as those between the digits of a text, cost less than closing them does.
+constexpr unsigned least_gap_bits = 5;
+
 /// Where a word is likely to tie with more others than this, insertion would undo the gain.
 constexpr double most_expected_ties = 4;
 
@@ -66,25 +69,41 @@ void scatter_by_digit(const Unsigned* from, std::size_t count, DigitCounts& plac
       [=](std::size_t i, std::uint32_t place) { to[place] = from[i]; });
 }
 
-/// The low bits in which all words agree, as floats on a grid and aligned addresses do.
+/// Neighbouring bits in which all words agree.
+struct Gap {
+  unsigned start = 0;
+  unsigned width = 0;
+};
+
+/// The first wide gap below the top of the `differing` bits, if fewer than `wanted_bits` of those are above
+/// it. A pair of ids in one word has one, and the digits would be wasted on it.
 template <class Unsigned>
-unsigned shared_low_bits(std::span<const Unsigned> words) {
-  Unsigned differences = 0;
-  for (const Unsigned word : words) differences |= word ^ words[0];
-  return std::countr_zero(differences);
+Gap first_gap(Unsigned differing, unsigned wanted_bits) {
+  for (unsigned above = 0; differing != 0 && above + 1 < wanted_bits; ++above) {
+    const unsigned end = std::bit_width(differing) - 1;
+    differing ^= Unsigned{1} << end;
+    const unsigned start = std::bit_width(differing);
+    if (end - start >= least_gap_bits) return {start, end - start};
+  }
+  return {};
 }
 
-/// Returns false unless the words have so few possible values that most of those repeat.
+/// Calls `sort` while the words' higher bits have moved down over the gap.
+template <class Unsigned, class Sort>
+void without_gap(std::span<Unsigned> words, Gap gap, const Sort& sort) {
+  const Unsigned below = (Unsigned{1} << gap.start) - 1;
+  const Unsigned shared = words[0] & ((Unsigned{1} << gap.width) - 1) << gap.start;
+  for (Unsigned& word : words) word = (word >> gap.width & ~below) | (word & below);
+  sort();
+  for (Unsigned& word : words) word = (word & ~below) << gap.width | shared | (word & below);
+}
+
+/// For words that agree in their lowest `shift` bits, as floats on a grid do. Returns false unless they have
+/// so few possible values that most of those repeat.
 template <class Unsigned>
-bool sort_by_counting(std::span<Unsigned> words, Unsigned lowest, Unsigned highest, Bytes spare) {
-  const auto are_few = [&](unsigned shift) {
-    return shift >= 8 * sizeof(Unsigned) ||
-           (highest - lowest) >> shift < words.size() / least_words_per_counted_value;
-  };
-  constexpr std::size_t first_few = 32;
-  if (!are_few(shared_low_bits<Unsigned>(words.first(first_few)))) return false;
-  const unsigned shift = shared_low_bits<Unsigned>(words);
-  if (!are_few(shift)) return false;
+bool sort_by_counting(std::span<Unsigned> words, Unsigned lowest, Unsigned highest, unsigned shift,
+                      Bytes spare) {
+  if ((highest - lowest) >> shift >= words.size() / least_words_per_counted_value) return false;
   const std::span counts(reinterpret_cast<std::uint32_t*>(spare.data()), ((highest - lowest) >> shift) + 1);
   std::ranges::fill(counts, 0);
   staggered_loop(
@@ -120,8 +139,12 @@ void DigitSort::sort_uneven(std::span<Unsigned> all, Bytes spare) const {
   if (count < least_words_for_digits) return quicksort_(all);
   Unsigned* const words = all.data();
   const auto [lowest, highest] = range_of(words, count);
-  if (lowest == highest || sort_by_counting(all, lowest, highest, spare)) return;
+  if (lowest == highest) return;
+  const Unsigned differing = differing_bits(words, count);
+  if (sort_by_counting(all, lowest, highest, std::countr_zero(differing), spare)) return;
   if (!digits_beat_vectors<Unsigned>()) return quicksort_(all);
+  if (const Gap gap = first_gap(differing, std::bit_width(count) + spare_bits); gap.start > 0)
+    return without_gap(all, gap, [&] { sort(all, spare); });
   const unsigned range_bits = std::bit_width<Unsigned>(highest - lowest);
   const unsigned wanted_bits = std::min<unsigned>(std::bit_width(count) + spare_bits, range_bits);
   const unsigned digit_bits = std::min((wanted_bits + 1) / 2, most_digit_bits);

@@ -55,6 +55,21 @@ std::pair<Word, Word> Range64(const Word* words, std::size_t count) {
   return range_of_words(words, count);
 }
 
+template <class Unsigned>
+HWY_INLINE Unsigned differing_bits_of(const Unsigned* words, std::size_t count) {
+  Unsigned bits = 0;
+  for (std::size_t i = 0; i < count; ++i) bits |= words[i] ^ words[0];
+  return bits;
+}
+
+std::uint32_t DifferingBits32(const std::uint32_t* words, std::size_t count) {
+  return differing_bits_of(words, count);
+}
+
+Word DifferingBits64(const Word* words, std::size_t count) {
+  return differing_bits_of(words, count);
+}
+
 unsigned PackItems(const Word* HWY_RESTRICT words, std::size_t count, unsigned number_bits,
                    Word* HWY_RESTRICT items) {
   const auto [lowest, highest] = range_of_words(words, count);
@@ -128,6 +143,8 @@ namespace vastsort {
 HWY_EXPORT(VectorBytes);
 HWY_EXPORT(Range32);
 HWY_EXPORT(Range64);
+HWY_EXPORT(DifferingBits32);
+HWY_EXPORT(DifferingBits64);
 HWY_EXPORT(PackItems);
 HWY_EXPORT(FindCells);
 HWY_EXPORT(CopyPastCache);
@@ -143,6 +160,14 @@ std::pair<std::uint32_t, std::uint32_t> range_of(const std::uint32_t* words, std
 
 std::pair<Word, Word> range_of(const Word* words, std::size_t count) {
   return HWY_DYNAMIC_DISPATCH(Range64)(words, count);
+}
+
+std::uint32_t differing_bits(const std::uint32_t* words, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(DifferingBits32)(words, count);
+}
+
+Word differing_bits(const Word* words, std::size_t count) {
+  return HWY_DYNAMIC_DISPATCH(DifferingBits64)(words, count);
 }
 
 unsigned pack_items(const Word* words, std::size_t count, unsigned number_bits, Word* items) {

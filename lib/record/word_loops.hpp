@@ -12,6 +12,10 @@ std::size_t vector_bytes();
 std::pair<std::uint32_t, std::uint32_t> range_of(const std::uint32_t* words, std::size_t count);
 std::pair<Word, Word> range_of(const Word* words, std::size_t count);
 
+/// The bits in which any two of one word or more differ.
+std::uint32_t differing_bits(const std::uint32_t* words, std::size_t count);
+Word differing_bits(const Word* words, std::size_t count);
+
 /// Replaces all but the low `number_bits` of each item with its word's distance from the lowest word.
 /// Returns how many low bits of the distances had to be dropped.
 unsigned pack_items(const Word* words, std::size_t count, unsigned number_bits, Word* items);

@@ -113,7 +113,7 @@ PEER_TARGETS: dict[str, dict[str, float]] = {
 }
 COMMON_SKEWS = ("zipf", "few", "equal", "prefix", "sorted", "reversed", "nearly-sorted")
 SKEWS = {
-    "u64": (*COMMON_SKEWS, "outliers", "log-normal"),
+    "u64": (*COMMON_SKEWS, "outliers", "log-normal", "pairs"),
     "records": COMMON_SKEWS,
     "u32": ("zipf", "few"),
     "f32": ("normal",),

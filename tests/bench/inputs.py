@@ -81,6 +81,11 @@ def cluster_with_outliers(rows: Rows, _layout: str) -> None:
     np.right_shift(keys, 40, out=keys, where=keys & 1023 != 0)
 
 
+def pair_ids(rows: Rows, _layout: str) -> None:
+    keys = rows.view(np.uint64)
+    keys &= np.uint64(0xFFFFF_000FFFFF)
+
+
 def spread_log_normally(rows: Rows, _layout: str) -> None:
     keys = rows.view(np.uint64)
     drawn = np.random.default_rng(keys[0]).lognormal(20, 4, keys.shape)
@@ -96,6 +101,7 @@ RESHAPERS: dict[str, Callable[[Rows, str], None]] = {
     "prefix": share_prefix,
     "outliers": cluster_with_outliers,
     "log-normal": spread_log_normally,
+    "pairs": pair_ids,
     "small": make_summable,
 }
 

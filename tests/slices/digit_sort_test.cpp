@@ -13,8 +13,11 @@ void check_digit_sort(unsigned seed) {
   std::mt19937_64 random(seed);
   const auto lowest = static_cast<Word>(random());
   const unsigned dropped_bits = random() % 64;
+  std::uint64_t fields = 0;  // With gaps between them, as several ids in one word have.
+  for (int field = 0; field < 3; ++field)
+    fields |= random() >> (52 + random() % 12) << random() % (8 * sizeof(Word));
   const auto draw = [&]() -> Word {
-    switch (seed % 8) {
+    switch (seed % 9) {
       case 0:
         return random();
       case 1:
@@ -29,6 +32,8 @@ void check_digit_sort(unsigned seed) {
         return lowest + (random() % 300 << dropped_bits);  // Few enough to be counted.
       case 6:
         return lowest + random() % 50 * (random() % 3000 == 0 ? 1 : 64);  // The first few mislead.
+      case 7:
+        return lowest ^ (random() & fields);
       default:
         return random() % 3 * lowest;
     }
@@ -46,7 +51,7 @@ void check_digit_sort(unsigned seed) {
 
 TEST_CASE("words are sorted by digits, or else by vectors, under every instruction set") {
   for_each_instruction_set([] {
-    for (unsigned seed = 0; seed < 160; ++seed) {
+    for (unsigned seed = 0; seed < 270; ++seed) {
       check_digit_sort<std::uint32_t>(seed);
       check_digit_sort<std::uint64_t>(seed);
     }
