@@ -20,8 +20,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace vastsort::HWY_NAMESPACE {
 
-namespace hn = hwy::HWY_NAMESPACE;
-
 // With AVX-512 the quicksort is as fast, once two threads share a core's cache. No other set has been timed.
 #if HWY_TARGET != HWY_AVX2
 template <class Unsigned>
@@ -29,6 +27,8 @@ bool sort_words(std::span<const Records> /*pieces*/, std::span<Unsigned> /*words
   return false;
 }
 #else
+
+namespace hn = hwy::HWY_NAMESPACE;
 
 /// A column has this many cells. The words that find theirs full are left over, and merged in afterwards.
 constexpr std::size_t rows = 32;
