@@ -5,6 +5,7 @@
 #include <bit>
 #include <limits>
 
+#include "cpu/slice_pieces.hpp"
 #include "cpu/sorting_network.hpp"
 #include "cpu/vector_sort.hpp"
 #include "record/record_copy.hpp"
@@ -45,11 +46,6 @@ constexpr std::size_t words_dealt_at_once = 256;
 
 /// Vectors interleave their lanes within blocks of this size.
 constexpr std::size_t block_bytes = 16;
-
-template <class Unsigned>
-std::span<const Unsigned> words_of(const Records& piece) {
-  return {reinterpret_cast<const Unsigned*>(piece.data()), piece.count()};
-}
 
 /// A range that holds all but a few of the words, going by a sample. That spares a pass over them all.
 template <class Unsigned>
@@ -226,9 +222,9 @@ class Columns {
 
   static HWY_INLINE void sort_each_column(Tile& tile) {
     const std::conditional_t<as_doubles, hn::ScalableTag<double>, Tag> compared;
-    static constexpr SortingNetwork network(rows);
+    static constexpr SortingNetwork<rows> network;
 #pragma GCC unroll 256
-    for (std::size_t i = 0; i < network.size; ++i) {
+    for (std::size_t i = 0; i < network.comparators.size(); ++i) {
       const auto [low, high] = network.comparators[i];
       const auto one = hn::BitCast(compared, tile[low]);
       const auto other = hn::BitCast(compared, tile[high]);

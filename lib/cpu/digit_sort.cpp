@@ -128,7 +128,7 @@ bool sort_by_counting(std::span<Unsigned> words, Unsigned lowest, Unsigned highe
 }  // namespace
 
 template <class Unsigned>
-void DigitSort::sort(std::span<Unsigned> words, Bytes spare) const {
+void DigitSort::operator()(std::span<Unsigned> words, Bytes spare) const {
   const Records all(std::as_bytes(words), sizeof(Unsigned));
   if (!sort_in_columns({&all, 1}, words, spare)) sort_uneven(words, spare);
 }
@@ -144,7 +144,7 @@ void DigitSort::sort_uneven(std::span<Unsigned> all, Bytes spare) const {
   if (sort_by_counting(all, lowest, highest, std::countr_zero(differing), spare)) return;
   if (!digits_beat_vectors<Unsigned>()) return quicksort_(all);
   if (const Gap gap = first_gap(differing, std::bit_width(count) + spare_bits); gap.start > 0)
-    return without_gap(all, gap, [&] { sort(all, spare); });
+    return without_gap(all, gap, [&] { (*this)(all, spare); });
   const unsigned range_bits = std::bit_width<Unsigned>(highest - lowest);
   const unsigned wanted_bits = std::min<unsigned>(std::bit_width(count) + spare_bits, range_bits);
   const unsigned digit_bits = std::min((wanted_bits + 1) / 2, most_digit_bits);
@@ -181,7 +181,7 @@ void DigitSort::sort_uneven(std::span<Unsigned> all, Bytes spare) const {
       Unsigned* const first_tie = std::ranges::lower_bound(words, words + next, top_bits(word), {}, top_bits);
       Unsigned* const end =
           std::ranges::upper_bound(words + next, words + count, top_bits(word), {}, top_bits);
-      sort<Unsigned>({first_tie, end}, spare);
+      (*this)(std::span(first_tie, end), spare);
       next = end - words - 1;
       continue;
     }
@@ -193,13 +193,7 @@ void DigitSort::sort_uneven(std::span<Unsigned> all, Bytes spare) const {
 
 template void DigitSort::sort_uneven(std::span<std::uint32_t>, Bytes) const;
 template void DigitSort::sort_uneven(std::span<std::uint64_t>, Bytes) const;
-
-void DigitSort::operator()(std::span<std::uint32_t> words, Bytes spare) const {
-  sort(words, spare);
-}
-
-void DigitSort::operator()(std::span<std::uint64_t> words, Bytes spare) const {
-  sort(words, spare);
-}
+template void DigitSort::operator()(std::span<std::uint32_t>, Bytes) const;
+template void DigitSort::operator()(std::span<std::uint64_t>, Bytes) const;
 
 }  // namespace vastsort

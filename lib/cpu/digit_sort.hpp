@@ -14,18 +14,15 @@ namespace vastsort {
 /// that are too few or too crowded for that go to the vectorised quicksort.
 class DigitSort {
  public:
-  // `spare` has room for as many words at least, and is aligned as they are.
-  void operator()(std::span<std::uint32_t> words, Bytes spare) const;
-  void operator()(std::span<std::uint64_t> words, Bytes spare) const;
+  /// For words of 32 or 64 bits. `spare` has room for as many at least, and is aligned as they are.
+  template <class Unsigned>
+  void operator()(std::span<Unsigned> words, Bytes spare) const;
 
   /// For words that sort_in_columns() has refused, or would refuse.
   template <class Unsigned>
   void sort_uneven(std::span<Unsigned> words, Bytes spare) const;
 
  private:
-  template <class Unsigned>
-  void sort(std::span<Unsigned> words, Bytes spare) const;
-
   VectorSort quicksort_;
 };
 

@@ -76,9 +76,7 @@ class KeySort {
     if (slice_.worth_merging) {
       std::vector<std::span<const Unsigned>> runs;
       runs.reserve(slice_.pieces.size());
-      for (const Records& piece : slice_.pieces) {
-        runs.emplace_back(reinterpret_cast<const Unsigned*>(piece.data()), piece.count());
-      }
+      for (const Records& piece : slice_.pieces) runs.push_back(words_of<Unsigned>(piece));
       return {merge_words(std::move(runs), to.data(), reinterpret_cast<Unsigned*>(words_)), to.size()};
     }
     if (sort_in_columns(slice_.pieces, to, scratch_.from_items_on())) return to;

@@ -12,6 +12,12 @@ struct SlicePieces {
   bool worth_merging;  // Each is sorted, and they are few and long enough for that to help.
 };
 
+/// For records that sort as themselves.
+template <class Unsigned>
+std::span<const Unsigned> words_of(const Records& piece) {
+  return {reinterpret_cast<const Unsigned*>(piece.data()), piece.count()};
+}
+
 inline Records gather_pieces(std::span<const Records> pieces, RecordBuffer& to) {
   for_each_piece(pieces, [&](const Records& piece) { to.append(piece); });
   return to.records();

@@ -12,21 +12,19 @@ struct Comparator {
   std::size_t high = 0;
 };
 
-/// The network for a power of two, less the comparators that reach past the last input. Finishing each
-/// half before the next keeps its values in registers.
+/// Finishing each half before the next keeps its values in registers.
+template <std::size_t inputs>
 class SortingNetwork {
+  static_assert(std::has_single_bit(inputs));
+  static constexpr std::size_t levels = std::countr_zero(inputs);
+
  public:
-  static constexpr std::size_t most_comparators = 191;  // Those of 32 inputs.
+  constexpr SortingNetwork() { sort(0, inputs); }
 
-  constexpr explicit SortingNetwork(std::size_t inputs) : inputs_(inputs) { sort(0, std::bit_ceil(inputs)); }
-
-  std::array<Comparator, most_comparators> comparators{};
-  std::size_t size = 0;
+  std::array<Comparator, (levels * levels - levels + 4) * inputs / 4 - 1> comparators{};
 
  private:
-  constexpr void add(std::size_t low, std::size_t high) {
-    if (high < inputs_) comparators[size++] = {low, high};
-  }
+  constexpr void add(std::size_t low, std::size_t high) { comparators[added_++] = {low, high}; }
 
   constexpr void sort(std::size_t first, std::size_t count) {
     if (count < 2) return;
@@ -43,7 +41,7 @@ class SortingNetwork {
     for (std::size_t i = first + step; i + step < first + count; i += 2 * step) add(i, i + step);
   }
 
-  std::size_t inputs_;
+  std::size_t added_ = 0;
 };
 
 }  // namespace vastsort

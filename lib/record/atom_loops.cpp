@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "record/record_copy.hpp"
+
 // The loops are plain C++. Highway compiles them once for each instruction set, for the vectoriser.
 #undef HWY_DISABLED_TARGETS
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4)
@@ -38,19 +40,11 @@ HWY_INLINE void with_size_and_kind(KeyAtom atom, const Loop& loop) {
 /// For an atom of 4 or 8 bytes that is its whole record. `loop` also gets a zero of that size.
 template <class Loop>
 HWY_INLINE void with_lone_atom(KeyAtom atom, const Loop& loop) {
-  atom.offset = 0;
   if (atom.size == 8)
     return with_kind<8>(
         atom, [&](KeyAtom known) __attribute__((always_inline)) { loop(known, Word{}); });
   with_kind<4>(
       atom, [&](KeyAtom known) __attribute__((always_inline)) { loop(known, std::uint32_t{}); });
-}
-
-template <class Bits>
-HWY_INLINE Bits load_lone(const std::byte* records, std::size_t number) {
-  Bits stored = 0;
-  std::memcpy(&stored, records + number * sizeof stored, sizeof stored);
-  return stored;
 }
 
 /// Returns whether decoding would give every record back, if `check` is set.
@@ -141,7 +135,7 @@ bool LoneAtomsRise(KeyAtom any_atom, const std::byte* records, std::size_t count
       simplest_between(any_atom, records, records + (count - 1) * any_atom.size),
       [&]<class Bits>(KeyAtom atom, Bits faults) __attribute__((always_inline)) {
         const auto code = [&](std::size_t i) __attribute__((always_inline)) {
-          return encode_atom(atom, load_lone<Bits>(records, i));
+          return encode_atom(atom, load_word<Bits>(records, i));
         };
         if (strictly) {
           for (std::size_t i = 1; i < count; ++i) faults += code(i - 1) >= code(i);
@@ -161,7 +155,7 @@ HWY_INLINE FloatTies count_ties(KeyAtom atom, const std::byte* records, std::siz
   const auto usual_nan = static_cast<Bits>(decode_atom(atom, atom_mask(atom)));
   Bits suspects = 0;
   for (std::size_t i = 0; i < count; ++i) {
-    const Bits bits = load_lone<Bits>(records, i) & exponent;
+    const Bits bits = load_word<Bits>(records, i) & exponent;
     suspects |= static_cast<Bits>(bits == 0) | static_cast<Bits>(bits == exponent);
   }
   if (suspects == 0) return {};
@@ -169,7 +163,7 @@ HWY_INLINE FloatTies count_ties(KeyAtom atom, const std::byte* records, std::siz
   Bits nans = 0;
   Bits all = 0;
   for (std::size_t i = 0; i < count; ++i) {
-    const Bits stored = load_lone<Bits>(records, i);
+    const Bits stored = load_word<Bits>(records, i);
     zeros += stored == 0;
     nans += stored == usual_nan;
     const Bits is_nan = static_cast<Bits>((stored & exponent) == exponent) &

@@ -55,10 +55,16 @@ void with_record_copy(std::size_t size, const Loop& any_loop) {
   loop(AnyCopy{size});
 }
 
-inline std::uint64_t load_u64(const std::byte* from) {
-  std::uint64_t value = 0;
-  std::memcpy(&value, from, sizeof value);
+/// The integer with this `number` in an array that need not be aligned.
+template <class Unsigned>
+[[gnu::always_inline]] inline Unsigned load_word(const std::byte* from, std::size_t number = 0) {
+  Unsigned value = 0;
+  std::memcpy(&value, from + number * sizeof value, sizeof value);
   return value;
+}
+
+inline std::uint64_t load_u64(const std::byte* from) {
+  return load_word<std::uint64_t>(from);
 }
 
 inline void store_u64(std::byte* to, std::uint64_t value) {

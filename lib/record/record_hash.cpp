@@ -170,8 +170,7 @@ HWY_INLINE std::uint64_t hash_half_words(const std::byte* records, std::size_t c
   sum = hn::GetLane(hn::SumOfLanes(words, sums));
 #endif
   for (; i < count; ++i) {
-    std::uint32_t value = 0;
-    std::memcpy(&value, records + i * sizeof value, sizeof value);
+    const auto value = load_word<std::uint32_t>(records, i);
     const std::uint32_t half = value ^ value >> first_shift ^ salt;
     const std::uint32_t spread = half * odd_factor;
     sum += Word{half} * (spread ^ spread >> second_shift);

@@ -32,13 +32,6 @@ void transpose(ConstBytes from, std::size_t columns, std::byte* to) {
 }
 
 template <class Unsigned>
-Unsigned load_word(const std::byte* bytes) {
-  Unsigned word = 0;
-  std::memcpy(&word, bytes, sizeof word);
-  return word;
-}
-
-template <class Unsigned>
 void complement_words(ConstBytes from, std::byte* to) {
   for (std::size_t at = 0; at < from.size(); at += sizeof(Unsigned)) {
     const Unsigned word = ~load_word<Unsigned>(from.data() + at);

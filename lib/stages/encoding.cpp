@@ -50,9 +50,10 @@ ConstBytes joined_rows(const RecordForms& forms, const Records groups, ByteBuild
   return bytes_of(to.text());
 }
 
-bool groups_are_output_records(const RecordForms& forms) {
+/// A sorter may have made the `stride` less than the forms'; see ChunkSorter::positions().
+bool groups_are_output_records(const RecordForms& forms, std::size_t stride) {
   if (forms.rows) return string_layout(forms).trailer_size() == 0;
-  return forms.output_size() == forms.group_order->stride();
+  return forms.output_size() == stride;
 }
 
 Records output_records(const RecordForms& forms, const Records& groups, RecordBuffer& to) {
@@ -87,10 +88,8 @@ class EncodingStage final : public Stage {
 
 Records encoded(const RecordForms& forms, const OutputFormat& format, const Records& groups,
                 RecordBuffer& room, std::string& lines) {
-  // A sorter may have cut them down already; see ChunkSorter::positions().
-  const bool are_cut_down = groups.stride() != 0 && groups.stride() == forms.output_size();
   const Records records =
-      are_cut_down || groups_are_output_records(forms) ? groups : output_records(forms, groups, room);
+      groups_are_output_records(forms, groups.stride()) ? groups : output_records(forms, groups, room);
   if (!format.text) return records;
   lines.clear();
   format.text(records.data(), records.count(), lines);
@@ -98,7 +97,8 @@ Records encoded(const RecordForms& forms, const OutputFormat& format, const Reco
 }
 
 std::unique_ptr<Stage> make_encoding_stage(Flow& flow, const OutputFormat& format) {
-  if (groups_are_output_records(flow.context.forms) && !format.text) return nullptr;
+  const RecordForms& forms = flow.context.forms;
+  if (groups_are_output_records(forms, forms.group_order->stride()) && !format.text) return nullptr;
   return std::make_unique<EncodingStage>(flow, format);
 }
 
